@@ -1,0 +1,19 @@
+/* Host work that is bound by memory, of which one core gets only a small share. */
+#pragma once
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Those that this process may use. */
+int dnt_count_cores(void);
+
+/* Has `work` do items [0, count) in ranges of about `grain`, on up to eight cores. Returns when all
+ * are done. While the other cores serve another caller, this thread does it all. */
+typedef void dnt_range_work(void *context, size_t first, size_t end);
+void dnt_split_work(dnt_range_work *work, void *context, size_t count, size_t grain);
+
+#ifdef __cplusplus
+}
+#endif

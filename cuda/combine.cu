@@ -1,0 +1,54 @@
+// Sums, products and activations that no convolution took in.
+#include "lanes.cuh"
+#include "operators.cuh"
+
+namespace dnt {
+namespace {
+
+__device__ inline float weight(const float *weights, int channel) {
+    return weights ? weights[channel] : 1;
+}
+
+template <class T>
+__global__ void add(dnt_op op, Places places, int *overflow) {
+    Place at;
+    if (!places.find_mine(at)) return;
+    Lanes sum = load_lanes<T>(op.in, at.n, at.y, at.x, at.channel), other = {};
+    if (at.channel < op.other.c) other = load_lanes<T>(op.other, at.n, at.y, at.x, at.channel);
+#pragma unroll
+    for (int i = 0; i < DNT_LANES; i++) {
+        int channel = at.channel + i;
+        sum.at[i] = channel < op.out.c ? sum.at[i] * weight(op.in_weights, channel) : 0;
+        if (channel < min(op.other.c, op.out.c))
+            sum.at[i] += other.at[i] * weight(op.other_weights, channel);
+    }
+    activate_lanes(op.activation, sum);
+    store_lanes<T>(op.out, at.n, at.y, at.x, at.channel, sum, overflow);
+}
+
+template <class T>
+__global__ void multiply(dnt_op op, Places places, int *overflow) {
+    Place at;
+    if (!places.find_mine(at)) return;
+    bool one_channel = op.other.c == 1;
+    Lanes product = load_lanes<T>(op.in, at.n, at.y, at.x, at.channel);
+    Lanes other = load_lanes<T>(op.other, at.n, min(at.y, op.other.h - 1),
+                                min(at.x, op.other.w - 1), one_channel ? 0 : at.channel);
+#pragma unroll
+    for (int i = 0; i < DNT_LANES; i++)
+        product.at[i] *= at.channel + i >= op.out.c ? 0 : one_channel ? other.at[0] : other.at[i];
+    activate_lanes(op.activation, product);
+    store_lanes<T>(op.out, at.n, at.y, at.x, at.channel, product, overflow);
+}
+
+} // namespace
+
+dnt_status combine(const dnt_op &op, const dnt_launch &how) {
+    bool halves = op.type == DNT_F16;
+    auto kernel = op.kind == DNT_OP_ADD ? (halves ? add<half> : add<float>)
+                                        : (halves ? multiply<half> : multiply<float>);
+    Places places(op.out);
+    return launch(kernel, flat_grid(places.count, how), op, places, how.overflow);
+}
+
+} // namespace dnt

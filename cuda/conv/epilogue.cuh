@@ -1,0 +1,197 @@
+// From sums to stored halves, for every tensor-core kernel: bias, activation, shortcut, upsample
+// and the overflow check.
+//
+// mma.sync and wgmma leave sums in the same order. Of 16 pixels a thread has rows lane / 4 and
+// lane / 4 + 8, and of each 32 channels the "run" of eight from lane % 4 * 8 on.
+#pragma once
+#include "conv/filter.cuh"
+#include "lanes.cuh"
+
+namespace dnt {
+
+// Eight halves. As words, because copying half2 would split the loads.
+using Run = Pack<unsigned, DNT_LANES / 2>;
+
+struct Epilogue {
+    half *out;
+    const half *residual;
+    const float *biases;
+    int *overflow;
+    int pixels, lanes, out_pitch, residual_pitch;
+    dnt_activation curve;
+    float slope; // below zero, for the activations up to relie
+    bool upsample;
+    Divisor width;
+
+    Epilogue(const dnt_op &op, const dnt_launch &how)
+        : out(static_cast<half *>(op.out.data)), residual(static_cast<const half *>(op.other.data)),
+          biases(static_cast<const float *>(op.filter)), overflow(how.overflow),
+          pixels(dnt_pixels(op.then_pool ? op.out : dnt_convolved(&op))),
+          lanes(dnt_round_up(op.out.c, DNT_LANES)), out_pitch(op.out.pitch),
+          residual_pitch(op.other.pitch), curve(op.activation),
+          slope(-dnt_activate(op.activation, -1)), upsample(op.then_upsample),
+          width(dnt_convolved(&op).w) {}
+
+    template <int Count>
+    __device__ void activate(float (&values)[Count]) const {
+        if (curve < DNT_RELU6) {
+#pragma unroll
+            for (float &x : values)
+                x = fmaxf(x, slope * x);
+        } else if (curve == DNT_RELU6) {
+#pragma unroll
+            for (float &x : values)
+                x = dnt_activate(DNT_RELU6, x);
+        } else if (curve == DNT_MISH) {
+            // tanh(softplus x) = n / (n + 2) with n = e^x (e^x + 2); it is 1 in fp32 from x = 20
+            // on.
+#pragma unroll
+            for (float &x : values) {
+                float e = __expf(fminf(x, 20)), n = e * (e + 2);
+                x *= __fdividef(n, n + 2);
+            }
+        } else {
+#pragma unroll
+            for (float &x : values)
+                x = dnt_logistic(x) * (curve == DNT_SWISH ? x : 1);
+        }
+    }
+
+    __device__ bool covers(int pixel, int channel) const {
+        return pixel < pixels && channel < lanes;
+    }
+
+    __device__ Run load_residual(int pixel, int channel) const {
+        Run run = {};
+        if (residual && covers(pixel, channel))
+            run = *reinterpret_cast<const Run *>(residual + (pixel * residual_pitch + channel));
+        return run;
+    }
+
+    // `watch` turns NaN once any stored value is not finite, at one instruction for two values.
+    __device__ void store(int pixel, int channel, Lanes values, const Run &added,
+                          half2 &watch) const {
+        if (!covers(pixel, channel)) return;
+        if (residual) {
+#pragma unroll
+            for (int i = 0; i < DNT_LANES / 2; i++) {
+                float2 pair = __half22float2(reinterpret_cast<const half2 &>(added.at[i]));
+                values.at[2 * i] += pair.x;
+                values.at[2 * i + 1] += pair.y;
+            }
+        }
+        Run run;
+#pragma unroll
+        for (int i = 0; i < DNT_LANES / 2; i++) {
+            half2 pair = __floats2half2_rn(values.at[2 * i], values.at[2 * i + 1]);
+            watch = __hfma2(pair, __float2half2_rn(0), watch);
+            run.at[i] = reinterpret_cast<const unsigned &>(pair);
+        }
+        if (!upsample) return write(pixel, channel, run);
+        int corner = 2 * (pixel + width.divide(pixel) * width.value);
+#pragma unroll 1
+        for (int i = 0; i < 4; i++)
+            write(corner + i % 2 + i / 2 * 2 * width.value, channel, run);
+    }
+
+    __device__ void write(int pixel, int channel, const Run &run) const {
+        *reinterpret_cast<Run *>(out + (pixel * out_pitch + channel)) = run;
+    }
+
+    __device__ void report(const half2 &watch) const {
+        if (__low2float(watch) + __high2float(watch) != 0) *overflow = 1;
+    }
+
+    // For a run that was summed outside a thread's own tile.
+    __device__ void finish_run(int pixel, int channel, Lanes values, const Run &added) const {
+        half2 watch = __float2half2_rn(0);
+        activate(values.at);
+        store(pixel, channel, values, added, watch);
+        report(watch);
+    }
+};
+
+// A thread's sums: `Slabs` of 16 pixels by `Width` channels. `Ahead` runs
+// of the residual are kept in flight, the first of them from before the main loop.
+template <int Slabs, int Width, int Ahead>
+struct Tile {
+    static constexpr int GROUPS = Width / CHANNEL_GROUP, RUNS = Slabs * 2 * GROUPS;
+    float sums[Slabs][Width / 2];
+    Run residuals[Ahead];
+    int pixel, channel; // of run 0
+
+    __device__ static int sum_index(int group, int lower, int i) {
+        return 16 * group + i / 2 * 4 + 2 * lower + i % 2;
+    }
+    __device__ int pixel_of(int run) const {
+        return pixel + run / GROUPS / 2 * 16 + run / GROUPS % 2 * 8;
+    }
+    __device__ int channel_of(int run) const { return channel + run % GROUPS * CHANNEL_GROUP; }
+
+    // Sums start from the bias, whose load is then long over when the tile ends.
+    __device__ void start(const Epilogue &epilogue, int warp_pixel, int warp_channel,
+                          bool with_bias) {
+        pixel = warp_pixel + int(threadIdx.x % 32 / 4);
+        channel = warp_channel + int(threadIdx.x % 4 * DNT_LANES);
+#pragma unroll
+        for (int group = 0; group < GROUPS; group++) {
+            Lanes bias = {};
+            if (with_bias) bias = load_pack<DNT_LANES>(epilogue.biases + channel_of(group));
+#pragma unroll
+            for (int row = 0; row < 2 * Slabs; row++)
+#pragma unroll
+                for (int i = 0; i < DNT_LANES; i++)
+                    sums[row / 2][sum_index(group, row % 2, i)] = bias.at[i];
+        }
+    }
+
+    __device__ Lanes run(int index) const {
+        Lanes values;
+#pragma unroll
+        for (int i = 0; i < DNT_LANES; i++)
+            values.at[i] =
+                sums[index / GROUPS / 2][sum_index(index % GROUPS, index / GROUPS % 2, i)];
+        return values;
+    }
+
+    __device__ void fetch_residuals(const Epilogue &epilogue) {
+#pragma unroll
+        for (int i = 0; i < Ahead; i++)
+            residuals[i] = epilogue.load_residual(pixel_of(i), channel_of(i));
+    }
+
+    __device__ void finish(const Epilogue &epilogue) {
+        half2 watch = __float2half2_rn(0);
+#pragma unroll
+        for (auto &slab : sums)
+            epilogue.activate(slab);
+#pragma unroll
+        for (int i = 0; i < RUNS; i++) {
+            epilogue.store(pixel_of(i), channel_of(i), run(i), residuals[i % Ahead], watch);
+            if (i + Ahead < RUNS)
+                residuals[i % Ahead] =
+                    epilogue.load_residual(pixel_of(i + Ahead), channel_of(i + Ahead));
+        }
+        epilogue.report(watch);
+    }
+
+    // For split sums: run `index` of thread t goes to [index][half][t] of 16-byte pieces.
+    __device__ void spill(float4 *own, int threads) const {
+#pragma unroll
+        for (int index = 0; index < RUNS; index++) {
+            Lanes values = run(index);
+            own[2 * index * threads] = {values.at[0], values.at[1], values.at[2], values.at[3]};
+            own[(2 * index + 1) * threads] = {values.at[4], values.at[5], values.at[6],
+                                              values.at[7]};
+        }
+    }
+};
+
+__device__ inline void add_spilled(Lanes &sum, float4 low, float4 high) {
+    const float values[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+    for (int i = 0; i < DNT_LANES; i++)
+        sum.at[i] += values[i];
+}
+
+} // namespace dnt

@@ -1,0 +1,81 @@
+// Packs darknet's weights on the card, which is much quicker than the host at it.
+#include "conv/filter.cuh"
+#include "operators.cuh"
+
+namespace dnt {
+namespace {
+
+// Zero for spare lanes and between groups.
+__device__ float folded_weight(const dnt_filter_source &source, int output, int tap, int input) {
+    dnt_filter_shape shape = source.shape;
+    int inputs = shape.inputs / shape.groups, taps = shape.size * shape.size;
+    input -= output / (shape.outputs / shape.groups) * inputs;
+    if (output >= shape.outputs || tap >= taps || input < 0 || input >= inputs) return 0;
+    return source.weights[(size_t(output) * inputs + input) * taps + tap] * source.scales[output];
+}
+
+__global__ void pack_for_tensor_cores(dnt_filter_source source, FilterLayout layout, half *packed) {
+    int k = int(blockIdx.x * blockDim.x + threadIdx.x), lanes = source.shape.input_lanes;
+    for (int row = int(blockIdx.y); row < layout.rows; row += int(gridDim.y)) {
+        int output = (row & ~30) | (row & 6) << 2 | (row & 24) >> 2;
+        float weight = folded_weight(source, output, k / lanes, k % lanes);
+        // NaN reaches the overflow check through any activation; infinity would not.
+        packed[packed_index(layout.rows, row, k)] =
+            half(fabsf(weight) < HALF_OVERFLOW ? weight : NAN);
+    }
+}
+
+__global__ void pack_floats(dnt_filter_source source, FilterLayout layout, bool depthwise,
+                            float *packed) {
+    int output = int(blockIdx.y * blockDim.x + threadIdx.x), k = int(blockIdx.x),
+        lanes = source.shape.input_lanes;
+    if (output >= layout.lanes) return;
+    packed[size_t(k) * layout.lanes + output] =
+        depthwise ? folded_weight(source, output, k, output)
+                  : folded_weight(source, output, k / lanes, k % lanes);
+}
+
+int float_rows(dnt_filter_shape shape) {
+    return dnt_is_depthwise(shape) ? shape.size * shape.size : FilterLayout(shape).depth;
+}
+
+bool uses_tensor_cores(dnt_filter_shape shape, dnt_type type) {
+    return type == DNT_F16 && !dnt_is_depthwise(shape);
+}
+
+} // namespace
+
+size_t filter_bytes(dnt_filter_shape shape, dnt_type type) {
+    FilterLayout layout(shape);
+    size_t weights = uses_tensor_cores(shape, type)
+                         ? size_t(layout.blocks) * layout.rows * ROW_BYTES
+                         : size_t(float_rows(shape)) * layout.lanes * sizeof(float);
+    return layout.biases * sizeof(float) + weights;
+}
+
+dnt_status pack_filter(const dnt_filter_source *source, dnt_type type, void *packed, void *staging,
+                       dnt_stream stream) {
+    dnt_filter_shape shape = source->shape;
+    if (type == DNT_F16 && current_card().code < 75)
+        return DNT_FAIL(DNT_NO_DEVICE, "fp16 needs compute capability 7.5; use fp32 on this card");
+    float *scales = static_cast<float *>(staging), *weights = scales + shape.outputs;
+    DNT_CUDA(cudaMemcpyAsync(packed, source->biases, shape.outputs * sizeof(float),
+                             cudaMemcpyHostToDevice, stream));
+    DNT_CUDA(cudaMemcpyAsync(scales, source->scales, shape.outputs * sizeof(float),
+                             cudaMemcpyHostToDevice, stream));
+    DNT_CUDA(cudaMemcpyAsync(weights, source->weights, dnt_filter_weights(shape) * sizeof(float),
+                             cudaMemcpyHostToDevice, stream));
+
+    dnt_filter_source staged = {shape, weights, scales, nullptr};
+    FilterLayout layout(shape);
+    float *target = static_cast<float *>(packed) + layout.biases;
+    if (uses_tensor_cores(shape, type))
+        return launch(pack_for_tensor_cores,
+                      {dim3(layout.blocks, min(layout.rows, 128)), BLOCK_K, stream}, staged, layout,
+                      reinterpret_cast<half *>(target));
+    return launch(pack_floats,
+                  {dim3(float_rows(shape), dnt_divide_up(layout.lanes, 128)), 128, stream}, staged,
+                  layout, dnt_is_depthwise(shape), target);
+}
+
+} // namespace dnt

@@ -1,0 +1,189 @@
+// The Hopper instructions that wgmma.cu uses, one function each.
+#pragma once
+#include "runtime.cuh"
+
+#include <cuda.h>
+
+namespace dnt {
+
+// Barriers and buffers are shared-memory addresses.
+
+__device__ inline void barrier_init(unsigned barrier, int arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)
+                 : "memory");
+}
+
+__device__ inline void publish_barriers() {
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+__device__ inline void barrier_arrive(unsigned barrier) {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
+
+__device__ inline void barrier_expect(unsigned barrier, int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
+                 : "memory");
+}
+
+__device__ inline void barrier_wait(unsigned barrier, int parity) {
+    asm volatile("{ .reg .pred done; WAIT: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], "
+                 "%1; @!done bra WAIT; }" ::"r"(barrier),
+                 "r"(parity)
+                 : "memory");
+}
+
+// True in one lane of a converged warp. Unlike a test of the lane, it lets the compiler keep what
+// follows in uniform registers.
+__device__ inline bool elect_one() {
+    unsigned elected;
+    asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(elected));
+    return elected;
+}
+
+__device__ inline void prefetch_map(const CUtensorMap &map) {
+    asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+__device__ inline void copy_bytes(unsigned target, const void *source, int bytes,
+                                  unsigned barrier) {
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+            "r"(target),
+        "l"(source), "r"(bytes), "r"(barrier)
+        : "memory");
+}
+
+__device__ inline void copy_rows(unsigned target, const CUtensorMap &map, int lane, int pixel,
+                                 unsigned barrier) {
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                 "[%0], [%1, {%2, %3}], [%4];" ::"r"(target),
+                 "l"(&map), "r"(lane), "r"(pixel), "r"(barrier)
+                 : "memory");
+}
+
+// One tap of consecutive windows, from the one whose corner is (n, y, x) on.
+__device__ inline void copy_windows(unsigned target, const CUtensorMap &map, int lane, int x, int y,
+                                    int n, int dx, int dy, unsigned barrier) {
+    asm volatile(
+        "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+        " [%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8};" ::"r"(target),
+        "l"(&map), "r"(lane), "r"(x), "r"(y), "r"(n), "r"(barrier), "h"(uint16_t(dx)),
+        "h"(uint16_t(dy))
+        : "memory");
+}
+
+__device__ inline void sync_first_threads(int threads) {
+    asm volatile("bar.sync 1, %0;" ::"r"(threads) : "memory");
+}
+
+__device__ inline void cluster_arrive() {
+    asm volatile("barrier.cluster.arrive.release;" ::: "memory");
+}
+__device__ inline void cluster_arrive_unordered() {
+    asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+}
+__device__ inline void cluster_wait() {
+    asm volatile("barrier.cluster.wait.acquire;" ::: "memory");
+}
+
+__device__ inline float4 load_from_block(unsigned address, int rank) {
+    float4 value;
+    asm volatile("{ .reg .u32 remote; mapa.shared::cluster.u32 remote, %4, %5; "
+                 "ld.shared::cluster.v4.f32 {%0,%1,%2,%3}, [remote]; }"
+                 : "=f"(value.x), "=f"(value.y), "=f"(value.z), "=f"(value.w)
+                 : "r"(address), "r"(rank)
+                 : "memory");
+    return value;
+}
+
+template <int Count>
+__device__ inline void take_registers() {
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
+}
+template <int Count>
+__device__ inline void yield_registers() {
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
+// A matrix in shared memory is described by two words: where it starts, in units of 16 bytes, and
+// its layout. Rows of 32, 64 or 128 bytes are swizzled at that width.
+__device__ inline unsigned matrix_start(unsigned address) {
+    return (address & 0x3ffff) / 16;
+}
+
+constexpr __host__ __device__ unsigned matrix_layout(int row_bytes) {
+    unsigned swizzle = row_bytes == 128  ? 1
+                       : row_bytes == 64 ? 2
+                                         : 3,
+             eight_rows = row_bytes * 8 / 16;
+    return swizzle << 30 | eight_rows;
+}
+
+__device__ inline uint64_t matrix(unsigned start, unsigned layout) {
+    uint64_t descriptor;
+    asm("mov.b64 %0, {%1, %2};" : "=l"(descriptor) : "r"(start), "r"(layout));
+    return descriptor;
+}
+
+__device__ inline void wgmma_begin() {
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+__device__ inline void wgmma_commit() {
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+template <int Pending>
+__device__ inline void wgmma_wait() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
+}
+
+// Keeps the compiler from moving uses of the sums across the asynchronous products.
+template <int Slabs, int Count>
+__device__ inline void pin(float (&sums)[Slabs][Count]) {
+#pragma unroll
+    for (auto &slab : sums)
+#pragma unroll
+        for (float &sum : slab)
+            asm volatile("" : "+f"(sum)::"memory");
+}
+
+#define DNT_NAMES_16 "%2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17"
+#define DNT_NAMES_32                                                                               \
+    DNT_NAMES_16 ", "                                                                              \
+                 "%18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33"
+#define DNT_NAMES_64                                                                               \
+    DNT_NAMES_32                                                                                   \
+    ", "                                                                                           \
+    "%34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, "             \
+    "%50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, %64, %65"
+#define DNT_NAMES_128                                                                              \
+    DNT_NAMES_64                                                                                   \
+    ", "                                                                                           \
+    "%66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, "             \
+    "%82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, "             \
+    "%98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, "     \
+    "%113, "                                                                                       \
+    "%114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127, "         \
+    "%128, %129"
+#define DNT_SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
+#define DNT_SUMS_16(i) DNT_SUMS_4(i), DNT_SUMS_4((i) + 4), DNT_SUMS_4((i) + 8), DNT_SUMS_4((i) + 12)
+#define DNT_SUMS_32(i) DNT_SUMS_16(i), DNT_SUMS_16((i) + 16)
+#define DNT_SUMS_64(i) DNT_SUMS_32(i), DNT_SUMS_32((i) + 32)
+#define DNT_SUMS_128(i) DNT_SUMS_64(i), DNT_SUMS_64((i) + 64)
+
+// sums += a (64x16) times b (16 x width). The descriptors are listed as outputs only to be operands
+// 0 and 1 at every width.
+#define DNT_DEFINE_WGMMA(width, count)                                                             \
+    __device__ inline void wgmma(float(&sums)[count], uint64_t a, uint64_t b) {                    \
+        asm volatile("wgmma.mma_async.sync.aligned.m64n" #width                                    \
+                     "k16.f32.f16.f16 {" DNT_NAMES_##count "}, %0, %1, 1, 1, 1, 0, 0;"             \
+                     : "+l"(a), "+l"(b), DNT_SUMS_##count(0));                                     \
+    }
+
+DNT_DEFINE_WGMMA(32, 16)
+DNT_DEFINE_WGMMA(64, 32)
+DNT_DEFINE_WGMMA(128, 64)
+DNT_DEFINE_WGMMA(256, 128)
+
+} // namespace dnt

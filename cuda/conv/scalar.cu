@@ -1,0 +1,176 @@
+// The convolutions that run without tensor cores: depthwise, and all of fp32 mode.
+#include "conv/gemm.cuh"
+#include "conv/kernels.cuh"
+#include "lanes.cuh"
+
+namespace dnt {
+namespace {
+
+template <class T, int Count>
+__device__ inline void finish_lanes(const dnt_op &op, Place at, Pack<float, Count> sums,
+                                    int *overflow) {
+    activate_lanes(op.activation, sums);
+    if (op.other.data) {
+        auto other = load_lanes<T, Count>(op.other, at.n, at.y, at.x, at.channel);
+#pragma unroll
+        for (int i = 0; i < Count; i++)
+            sums.at[i] += other.at[i];
+    }
+    int repeat = op.then_upsample ? 2 : 1;
+#pragma unroll 1
+    for (int i = 0; i < repeat * repeat; i++)
+        store_lanes<T>(op.out, at.n, at.y * repeat + i / 2, at.x * repeat + i % 2, at.channel, sums,
+                       overflow);
+}
+
+// A thread has four channels, so that the weights of a 5x5 window fit in its registers.
+constexpr int QUAD = 4;
+using Quad = Pack<float, QUAD>;
+
+template <class T>
+__device__ inline Pack<T, QUAD> load_cell(const dnt_tensor &in, const T *corner, int top, int left,
+                                          int dy, int dx) {
+    Pack<T, QUAD> cell = {};
+    if (unsigned(top + dy) < unsigned(in.h) && unsigned(left + dx) < unsigned(in.w))
+        cell = load_pack<QUAD>(corner + (dy * in.w + dx) * in.pitch);
+    return cell;
+}
+
+template <class T>
+__device__ inline void accumulate(Quad &sums, const Pack<T, QUAD> &cell, const Quad &weights) {
+#pragma unroll
+    for (int i = 0; i < QUAD; i++)
+        sums.at[i] += float(cell.at[i]) * weights.at[i];
+}
+
+constexpr __host__ __device__ int depthwise_resident(int size) {
+    return size == 5 ? 2 : 5;
+}
+
+// `threads` is a multiple of a pixel's quads, so a thread keeps its channels from pixel to pixel.
+// Size 0 stands for any.
+template <class T, int Size>
+__global__ __launch_bounds__(128, depthwise_resident(Size)) void depthwise_convolution(
+    dnt_op op, FilterLayout filter, Places places, int threads, int *overflow) {
+    constexpr int TAPS = Size ? Size * Size : 1;
+    int thread = int(blockIdx.x * blockDim.x + threadIdx.x), channel = places.at(thread).channel;
+    const float *weights = filter.weights<float>(op.filter) + channel;
+    Quad bias = load_pack<QUAD>(static_cast<const float *>(op.filter) + channel), held[TAPS];
+#pragma unroll
+    for (int tap = 0; tap < TAPS; tap++)
+        held[tap] = load_pack<QUAD>(weights + tap * filter.lanes);
+    await_previous_kernel();
+    dnt_window window = op.window;
+    for (int index = thread; index < places.count && thread < threads; index += threads) {
+        Place at = places.at(index);
+        int top = at.y * window.stride_y - window.pad, left = at.x * window.stride_x - window.pad;
+        const T *corner = address<T>(op.in, at.n, top, left, channel);
+        Quad sums = bias;
+        if constexpr (Size > 0) {
+            Pack<T, QUAD> cells[TAPS];
+#pragma unroll
+            for (int tap = 0; tap < TAPS; tap++)
+                cells[tap] = load_cell(op.in, corner, top, left, tap / Size, tap % Size);
+#pragma unroll
+            for (int tap = 0; tap < TAPS; tap++)
+                accumulate(sums, cells[tap], held[tap]);
+        } else {
+            for (int ky = 0, tap = 0; ky < window.size; ky++)
+                for (int kx = 0; kx < window.size; kx++, tap++)
+                    accumulate(sums,
+                               load_cell(op.in, corner, top, left, ky * window.dilation,
+                                         kx * window.dilation),
+                               load_pack<QUAD>(weights + tap * filter.lanes));
+        }
+        finish_lanes<T>(op, at, sums, overflow);
+    }
+}
+
+// A block makes 64 pixels by 64 channels, and a thread 4 pixels by 8 channels.
+constexpr int SIDE = 64, DEPTH = 16, THREADS = 128, PIXELS = 4;
+
+struct FloatStage {
+    float inputs[DEPTH][SIDE + 4], filters[DEPTH][SIDE];
+};
+
+// Spare lanes are masked, not trusted to be finite: in fp32 nothing flags an infinity.
+__device__ inline Pack<float, 4> fetch_inputs(const Gemm &gemm, const InputRow &row, int k) {
+    Tap tap(gemm, k);
+    Pack<float, 4> values = {};
+    if (row.has(gemm, tap)) values = load_pack<4>(row.at<float>(gemm, tap));
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        values.at[i] = tap.lane + i < gemm.in.c ? values.at[i] : 0;
+    return values;
+}
+
+__global__ __launch_bounds__(THREADS) void float_convolution(dnt_op op, Gemm gemm,
+                                                             TileOrder order) {
+    __shared__ __align__(16) FloatStage stage;
+    int thread = int(threadIdx.x), tile_row, tile_column;
+    order.locate(int(blockIdx.x), tile_row, tile_column);
+    int column = thread % 8 * DNT_LANES, channel = tile_column * SIDE + column,
+        first_pixel = thread / 8 * PIXELS;
+    InputRow row(gemm, tile_row * SIDE + thread / 2);
+    Lanes sums[PIXELS];
+    for (Lanes &pixel : sums)
+        pixel = load_pack<DNT_LANES>(static_cast<const float *>(op.filter) + channel);
+    await_previous_kernel();
+
+    // Each pass fetches a stage while it multiplies the one before.
+    for (int k = 0; k < gemm.filter.depth + DEPTH; k += DEPTH) {
+        Pack<float, 4> inputs[] = {fetch_inputs(gemm, row, k + thread % 2 * 8),
+                                   fetch_inputs(gemm, row, k + thread % 2 * 8 + 4)};
+        Lanes filters = {};
+        if (k + thread / 8 < gemm.filter.depth && channel < gemm.filter.lanes)
+            filters = load_pack<DNT_LANES>(static_cast<const float *>(gemm.weights) +
+                                           size_t(k + thread / 8) * gemm.filter.lanes + channel);
+#pragma unroll
+        for (int i = 0; i < DEPTH && k > 0; i++) {
+            auto a = load_pack<PIXELS>(&stage.inputs[i][first_pixel]);
+            Lanes b = load_pack<DNT_LANES>(&stage.filters[i][column]);
+#pragma unroll
+            for (int j = 0; j < PIXELS * DNT_LANES; j++)
+                sums[j / DNT_LANES].at[j % DNT_LANES] += a.at[j / DNT_LANES] * b.at[j % DNT_LANES];
+        }
+        __syncthreads();
+#pragma unroll
+        for (int i = 0; i < 8; i++)
+            stage.inputs[thread % 2 * 8 + i][thread / 2] = inputs[i / 4].at[i % 4];
+        store_pack(&stage.filters[thread / 8][column], filters);
+        __syncthreads();
+    }
+#pragma unroll
+    for (int i = 0; i < PIXELS; i++) {
+        int rest = tile_row * SIDE + first_pixel + i;
+        if (rest >= gemm.pixels || channel >= gemm.filter.lanes) return;
+        int x = gemm.out_width.split(rest), y = gemm.out_height.split(rest);
+        finish_lanes<float>(op, {rest, y, x, channel}, sums[i], nullptr);
+    }
+}
+
+} // namespace
+
+dnt_status convolve_depthwise(const dnt_op &op, const dnt_launch &how) {
+    int size = op.type == DNT_F16 && op.window.dilation == 1 ? op.window.size : 0;
+    auto kernel = op.type == DNT_F32 ? depthwise_convolution<float, 0>
+                  : size == 3        ? depthwise_convolution<half, 3>
+                  : size == 5        ? depthwise_convolution<half, 5>
+                                     : depthwise_convolution<half, 0>;
+    dnt_tensor result = dnt_convolved(&op);
+    result.c = dnt_round_up(result.c, DNT_LANES);
+    Places places(result, QUAD);
+    int room = 128 * depthwise_resident(size) * current_card().multiprocessors;
+    int threads = min(places.count, max(room / places.groups.value, 1) * places.groups.value);
+    return launch(kernel, flat_grid(threads, how), op, FilterLayout(op.filter_shape), places,
+                  threads, how.overflow);
+}
+
+dnt_status convolve_floats(const dnt_op &op, const dnt_launch &how) {
+    Gemm gemm(op);
+    TileOrder order(gemm, SIDE, SIDE, 1, how.backwards);
+    return launch(float_convolution, {unsigned(order.count), THREADS, how.stream, 0, how.overlap},
+                  op, gemm, order);
+}
+
+} // namespace dnt

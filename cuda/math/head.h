@@ -1,0 +1,67 @@
+/* The entries of one anchor in one cell: x, y, w, h, objectness, classes. A Gaussian head follows
+ * each of the first four with its uncertainty. */
+#pragma once
+#include "math/box.h"
+
+DNT_FORMULA int dnt_coordinate_step(const dnt_head *head) {
+    return head->kind == DNT_GAUSSIAN_YOLO ? 2 : 1;
+}
+DNT_FORMULA int dnt_objectness_entry(const dnt_head *head) {
+    return 4 * dnt_coordinate_step(head);
+}
+DNT_FORMULA int dnt_head_entries(const dnt_head *head) {
+    return dnt_objectness_entry(head) + 1 + head->classes;
+}
+DNT_FORMULA int dnt_head_boxes(const dnt_head *head) {
+    return head->width * head->height * head->anchors;
+}
+DNT_FORMULA bool dnt_has_softmax(const dnt_head *head) {
+    return head->softmax || head->parents;
+}
+
+/* The layer's output for one entry. Classes that await a softmax come back unchanged. */
+DNT_FORMULA float dnt_activate_entry(const dnt_head *head, int entry, float raw) {
+    int step = dnt_coordinate_step(head), objectness = 4 * step;
+    bool is_size = entry == 2 * step || entry == 3 * step;
+    bool stays_raw = is_size || head->new_coords || (entry > objectness && dnt_has_softmax(head)) ||
+                     (head->kind == DNT_REGION_INTERLEAVED && entry != objectness);
+    float value = stays_raw ? raw : dnt_logistic(raw);
+    bool is_centre = entry == 0 || entry == step;
+    return is_centre && head->scale_x_y != 0 ? value * head->scale_x_y - (head->scale_x_y - 1) / 2
+                                             : value;
+}
+
+/* `box` holds the layer's output for x, y, w and h. */
+DNT_FORMULA dnt_rect dnt_decode_rect(const dnt_head *head, int cell, int anchor, dnt_rect box) {
+    if (head->kind == DNT_REGION_INTERLEAVED) {
+        box.x = dnt_logistic(box.x);
+        box.y = dnt_logistic(box.y);
+    }
+    int column = cell % head->width, row = cell / head->width;
+    box.w = (head->new_coords ? 4 * box.w * box.w : expf(box.w)) * head->anchor_sizes[anchor][0];
+    box.h = (head->new_coords ? 4 * box.h * box.h : expf(box.h)) * head->anchor_sizes[anchor][1];
+    box.x = ((float)column + box.x) / (float)head->width;
+    box.y = ((float)row + box.y) / (float)head->height;
+    if (head->corner != 0) {
+        box.x += head->corner * box.w;
+        box.y += head->corner * box.h;
+    }
+    return box;
+}
+
+/* The classes [first, end) share a softmax with `member`. */
+DNT_FORMULA int dnt_first_sibling(const dnt_head *head, int member) {
+    if (!head->parents) return 0;
+    int first = member;
+    while (first > 0 && head->parents[first - 1] == head->parents[member])
+        first--;
+    return first;
+}
+
+DNT_FORMULA int dnt_end_of_siblings(const dnt_head *head, int member) {
+    if (!head->parents) return head->classes;
+    int end = member + 1;
+    while (end < head->classes && head->parents[end] == head->parents[member])
+        end++;
+    return end;
+}

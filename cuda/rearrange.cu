@@ -1,0 +1,71 @@
+// Ops that only move values: copies into routes, upsampling and reorg.
+#include "lanes.cuh"
+#include "operators.cuh"
+
+namespace dnt {
+namespace {
+
+// Step is DNT_LANES where both views are whole groups, else 1.
+template <class T, int Step>
+__global__ void copy(dnt_tensor in, dnt_tensor out, Divisor repeat, float scale, Places places,
+                     int *overflow) {
+    Place at;
+    if (!places.find_mine(at)) return;
+    Pack<T, Step> values = {};
+    if (at.channel < in.c)
+        values = load_pack<Step>(
+            address<T>(in, at.n, repeat.divide(at.y), repeat.divide(at.x), at.channel));
+#pragma unroll
+    for (int i = 0; i < Step; i++)
+        values.at[i] = narrow<T>(float(values.at[i]) * scale, overflow);
+    store_pack(const_cast<T *>(address<T>(out, at.n, at.y, at.x, at.channel)), values);
+}
+
+// See reorg() in the CPU ops.
+struct Reorg {
+    Divisor walked_width, walked_height, planes, stride, in_width, in_height;
+};
+
+template <class T>
+__global__ void reorg(dnt_tensor in, dnt_tensor out, Reorg by, Places places) {
+    Place at;
+    if (!places.find_mine(at)) return;
+    int rest = at.x + out.w * (at.y + out.h * at.channel), stride = by.stride.value;
+    int i = by.walked_width.split(rest), j = by.walked_height.split(rest);
+    int plane = by.planes.split(rest), dx = by.stride.split(rest), dy = rest;
+    int from = i * stride + dx +
+               by.walked_width.value * stride *
+                   (j * stride + dy + by.walked_height.value * stride * plane);
+    int x = by.in_width.split(from), y = by.in_height.split(from);
+    *const_cast<T *>(address<T>(out, at.n, at.y, at.x, at.channel)) =
+        at.channel < out.c ? *address<T>(in, at.n, y, x, from) : T(0.0f);
+}
+
+template <class T>
+dnt_status rearrange_as(const dnt_op &op, const dnt_launch &how) {
+    dnt_tensor written = op.out;
+    if (op.kind == DNT_OP_COPY) {
+        written.c += op.zeros;
+        bool grouped = op.in.c % DNT_LANES == 0 && op.zeros == 0 &&
+                       is_aligned(op.in.data, DNT_LANES * sizeof(T)) &&
+                       is_aligned(op.out.data, DNT_LANES * sizeof(T));
+        Places places(written, grouped ? DNT_LANES : 1);
+        return launch(grouped ? copy<T, DNT_LANES> : copy<T, 1>, flat_grid(places.count, how),
+                      op.in, op.out, Divisor(op.out.w / op.in.w), op.scale, places, how.overflow);
+    }
+    written.c = dnt_round_up(written.c, DNT_LANES);
+    dnt_tensor walked = op.kind == DNT_OP_REORG ? op.in : op.out;
+    int stride = op.window.stride_x;
+    Reorg by = {Divisor(walked.w), Divisor(walked.h), Divisor(walked.c / (stride * stride)),
+                Divisor(stride),   Divisor(op.in.w),  Divisor(op.in.h)};
+    Places places(written, 1);
+    return launch(reorg<T>, flat_grid(places.count, how, 256), op.in, op.out, by, places);
+}
+
+} // namespace
+
+dnt_status rearrange(const dnt_op &op, const dnt_launch &how) {
+    return op.type == DNT_F16 ? rearrange_as<half>(op, how) : rearrange_as<float>(op, how);
+}
+
+} // namespace dnt

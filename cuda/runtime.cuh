@@ -1,0 +1,131 @@
+// What every kernel file needs: the card's facts, errors, launching, and a few device helpers.
+#pragma once
+#include "abi/backend.h"
+
+#include <cuda_fp16.h>
+#include <cuda_runtime.h>
+
+#define DNT_CUDA(call) DNT_TRY(dnt::check((call), #call))
+
+// Lets a kernel index an argument without first copying it to the stack.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
+#define DNT_IN_PLACE const __grid_constant__
+#else
+#define DNT_IN_PLACE const
+#endif
+
+namespace dnt {
+
+dnt_status check(cudaError_t error, const char *action);
+
+struct Card {
+    bool known;
+    char name[256];
+    int multiprocessors;
+    int shared_per_block, shared_per_multiprocessor;
+    int code;              // the architecture that its kernels were compiled for, such as 75
+    bool hopper;           // wgmma kernels run here
+    cudaMemPool_t scratch; // keeps its memory between calls, unlike the default pool
+};
+
+// The current device. Fails if no kernel of this build runs there.
+dnt_status find_card(Card &card);
+// For callers behind the backend's select(), which has succeeded.
+Card current_card();
+
+// Device memory for the work queued on a stream while this lives.
+class Scratch {
+  public:
+    explicit Scratch(cudaStream_t stream) : stream_(stream) {}
+    Scratch(const Scratch &) = delete;
+    ~Scratch();
+    dnt_status allocate(size_t bytes);
+    void *data() const { return data_; }
+
+  private:
+    cudaStream_t stream_;
+    void *data_ = nullptr;
+};
+
+struct Grid {
+    dim3 blocks, threads;
+    cudaStream_t stream;
+    int shared = 0;
+    bool overlap = false; // only for kernels that call await_previous_kernel()
+    int cluster = 1;
+};
+
+dnt_status launch_raw(const void *kernel, const Grid &grid, void **arguments);
+
+template <class T>
+struct Exactly {
+    using type = T;
+};
+
+template <class... Parameters>
+dnt_status launch(void (*kernel)(Parameters...), const Grid &grid,
+                  typename Exactly<Parameters>::type... arguments) {
+    void *pointers[] = {&arguments...};
+    return launch_raw(reinterpret_cast<const void *>(kernel), grid, pointers);
+}
+
+// One thread an item, for a step of the network.
+inline Grid flat_grid(int items, const dnt_launch &how, int threads = 128) {
+    return {unsigned(items - 1) / threads + 1, unsigned(threads), how.stream, 0, how.overlap};
+}
+
+// A kernel launched with `overlap` runs up to here while the previous one is still at work. It may
+// read weights before, but no tensor.
+__device__ inline void await_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Division of a number from 0 to 2^31 by a multiplication and a shift.
+struct Divisor {
+    int value = 1;
+    unsigned multiplier = 0, shift = 0;
+
+    Divisor() = default;
+    explicit Divisor(int divisor) : value(divisor) {
+        while ((1ull << shift) < unsigned(divisor))
+            shift++;
+        multiplier = unsigned((((1ull << shift) - divisor) << 32) / divisor + 1);
+    }
+    __device__ int divide(int n) const {
+        return int((__umulhi(n, multiplier) + unsigned(n)) >> shift);
+    }
+    // Divides n in place and returns the remainder.
+    __device__ int split(int &n) const {
+        int whole = n;
+        n = divide(n);
+        return whole - n * value;
+    }
+};
+
+// Elements that one instruction loads or stores.
+template <class T, int Count>
+struct alignas(sizeof(T) * Count > 16 ? 16 : sizeof(T) * Count) Pack {
+    T at[Count];
+};
+
+template <int Count, class T>
+__device__ inline Pack<T, Count> load_pack(const T *from) {
+    return *reinterpret_cast<const Pack<T, Count> *>(from);
+}
+
+template <int Count, class T>
+__device__ inline void store_pack(T *to, const Pack<T, Count> &pack) {
+    *reinterpret_cast<Pack<T, Count> *>(to) = pack;
+}
+
+__host__ __device__ inline bool is_aligned(const void *pointer, size_t bytes) {
+    return uintptr_t(pointer) % bytes == 0;
+}
+
+constexpr unsigned ALL_LANES = 0xffffffffu;
+constexpr float HALF_OVERFLOW = 65520; // the least that rounds to infinity
+
+} // namespace dnt
