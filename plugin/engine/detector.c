@@ -1,0 +1,124 @@
+/* Detecting, and the boxes that a detector keeps for its caller. */
+#include "engine/detector.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static dnt_status enter(dnt_detector *detector) {
+    if (!detector) return DNT_FAIL(DNT_BAD_ARGUMENT, "the detector is null");
+    if (atomic_flag_test_and_set(&detector->busy))
+        return DNT_FAIL(DNT_BUSY,
+                        "another thread is using this detector; give each its own with dnt_share");
+    return DNT_OK;
+}
+
+static dnt_status leave(dnt_detector *detector, dnt_status status) {
+    atomic_flag_clear(&detector->busy);
+    return status;
+}
+
+static dnt_status check_pictures(const dnt_detector *detector, const dnt_picture *pictures,
+                                 int count) {
+    if (detector->submitted)
+        return DNT_FAIL(DNT_BUSY, "the pictures submitted before have not been collected");
+    if (count < 0 || (count > 0 && !pictures))
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "the pictures are null, or their count is negative");
+    for (int i = 0; i < count; i++)
+        if (dnt_check_picture(&pictures[i]))
+            return DNT_FAIL(DNT_BAD_ARGUMENT, "picture %d: %s", i, dnt_error());
+    return DNT_OK;
+}
+
+/* A total order, so that results do not depend on which block of the GPU finished first. */
+static int best_first(const void *first, const void *second) {
+    const dnt_box *a = first, *b = second;
+    if (a->score != b->score) return a->score > b->score ? -1 : 1;
+    return a->origin != b->origin ? a->origin - b->origin : a->class_id - b->class_id;
+}
+
+static dnt_status reserve(void **array, size_t *room, size_t needed, size_t size) {
+    if (needed < *room) return DNT_OK;
+    void *grown = reallocarray(*array, 2 * needed + 1, size);
+    if (!grown) return DNT_OUT_OF_MEMORY;
+    *array = grown;
+    *room = 2 * needed + 1;
+    return DNT_OK;
+}
+
+static size_t first_box(const dnt_detector *detector, size_t picture) {
+    return picture ? detector->ends[picture - 1] : 0;
+}
+
+static dnt_status gather(dnt_detector *detector) {
+    DNT_TRY(dnt_pipeline_collect(&detector->pipeline));
+    for (int i = 0; i < detector->pipeline.count; i++) {
+        int count;
+        const dnt_box *boxes = dnt_pipeline_boxes(&detector->pipeline, i, &count);
+        size_t first = first_box(detector, detector->pictures);
+        DNT_TRY(
+            reserve((void **)&detector->boxes, &detector->box_room, first + count, sizeof *boxes));
+        DNT_TRY(reserve((void **)&detector->ends, &detector->picture_room, detector->pictures,
+                        sizeof(size_t)));
+        memcpy(detector->boxes + first, boxes, count * sizeof *boxes);
+        qsort(detector->boxes + first, count, sizeof *boxes, best_first);
+        detector->ends[detector->pictures++] = first + count;
+    }
+    return DNT_OK;
+}
+
+dnt_status dnt_submit(dnt_detector *detector, const dnt_picture *pictures, int count) {
+    DNT_TRY(enter(detector));
+    dnt_status status = check_pictures(detector, pictures, count);
+    if (status == DNT_OK && (count < 1 || count > detector->options.batch))
+        status =
+            DNT_FAIL(DNT_BAD_ARGUMENT, "%d pictures submitted to a detector with a batch of %d",
+                     count, detector->options.batch);
+    if (status == DNT_OK) status = dnt_pipeline_submit(&detector->pipeline, pictures, count);
+    if (status == DNT_OK) detector->submitted = true;
+    return leave(detector, status);
+}
+
+dnt_status dnt_collect(dnt_detector *detector) {
+    DNT_TRY(enter(detector));
+    detector->pictures = 0;
+    dnt_status status = detector->submitted ? gather(detector)
+                                            : DNT_FAIL(DNT_BAD_ARGUMENT, "nothing was submitted");
+    detector->submitted = false;
+    if (status) detector->pictures = 0;
+    return leave(detector, status);
+}
+
+dnt_status dnt_detect(dnt_detector *detector, const dnt_picture *pictures, int count) {
+    DNT_TRY(enter(detector));
+    detector->pictures = 0;
+    dnt_status status = check_pictures(detector, pictures, count);
+    for (int done = 0, part; done < count && status == DNT_OK; done += part) {
+        part = dnt_min(count - done, detector->options.batch);
+        status = dnt_pipeline_submit(&detector->pipeline, pictures + done, part);
+        if (status == DNT_OK) status = gather(detector);
+    }
+    if (status) detector->pictures = 0;
+    return leave(detector, status);
+}
+
+const dnt_box *dnt_boxes(const dnt_detector *detector, int picture, int *count) {
+    bool exists = detector && picture >= 0 && (size_t)picture < detector->pictures;
+    if (count) *count = exists ? (int)(detector->ends[picture] - first_box(detector, picture)) : 0;
+    return exists ? detector->boxes + first_box(detector, picture) : NULL;
+}
+
+int dnt_get(const dnt_detector *detector, dnt_property property) {
+    if (!detector) return -1;
+    const dnt_network *network = detector->pipeline.network;
+    switch (property) {
+    case DNT_CLASSES: return network->heads->head.classes;
+    case DNT_INPUT_WIDTH: return network->input.w;
+    case DNT_INPUT_HEIGHT: return network->input.h;
+    case DNT_INPUT_CHANNELS: return network->input.c;
+    case DNT_MODE:
+        return !network->backend->is_gpu       ? DNT_CPU
+               : network->plan.type == DNT_F16 ? DNT_FP16
+                                               : DNT_FP32;
+    default: return -1;
+    }
+}

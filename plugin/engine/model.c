@@ -1,0 +1,138 @@
+#include "engine/model.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const dnt_model *model;
+    dnt_type type;
+    dnt_shape *shapes;
+    dnt_stream stream;
+    float *floats; /* on the host, for one layer's folded values */
+    void *staging;
+} packer;
+
+dnt_status dnt_model_open(dnt_graph *graph, const dnt_backend *backend, int device,
+                          dnt_model **model) {
+    *model = malloc(sizeof **model);
+    if (!*model) {
+        dnt_graph_free(graph);
+        return DNT_OUT_OF_MEMORY;
+    }
+    **model = (dnt_model){.graph = *graph,
+                          .backend = backend,
+                          .device = device,
+                          .holders = 1,
+                          .lock = PTHREAD_MUTEX_INITIALIZER};
+    *graph = (dnt_graph){0};
+    return DNT_OK;
+}
+
+void dnt_model_hold(dnt_model *model) {
+    model->holders++;
+}
+
+static void free_constants(const dnt_model *model, dnt_constants *constants) {
+    model->backend->release(DNT_DEVICE_MEMORY, constants->memory);
+    free(constants->of_layer);
+    *constants = (dnt_constants){0};
+}
+
+void dnt_model_release(dnt_model *model) {
+    if (!model || --model->holders > 0) return;
+    free_constants(model, &model->halves);
+    free_constants(model, &model->floats);
+    dnt_graph_free(&model->graph);
+    pthread_mutex_destroy(&model->lock);
+    free(model);
+}
+
+static size_t shortcut_floats(const dnt_layer *layer, dnt_shape shape) {
+    return (size_t)layer->source_count * dnt_round_up(shape.c, DNT_LANES);
+}
+
+size_t dnt_constant_bytes(const dnt_graph *graph, const dnt_shape *shapes,
+                          const dnt_backend *backend, dnt_type type, int index) {
+    const dnt_layer *layer = &graph->layers[index];
+    if (layer->kind == DNT_LAYER_CONVOLUTION)
+        return dnt_align(backend->filter_bytes(dnt_layer_filter(graph, shapes, index), type));
+    if (dnt_is_weighted(layer))
+        return dnt_align(shortcut_floats(layer, dnt_shape_of(shapes, index)) * sizeof(float));
+    return layer->head.parents ? dnt_align(layer->head.classes * sizeof(int)) : 0;
+}
+
+/* Uploads here are from ordinary memory, so `floats` is free again when they return. */
+static dnt_status pack_layer(const packer *p, int index, void *target) {
+    const dnt_graph *graph = &p->model->graph;
+    const dnt_backend *backend = p->model->backend;
+    const dnt_layer *layer = &graph->layers[index];
+    if (layer->kind == DNT_LAYER_HEAD)
+        return backend->copy(target, layer->head.parents, layer->head.classes * sizeof(int),
+                             p->stream);
+    if (layer->kind == DNT_LAYER_SHORTCUT) {
+        dnt_shape shape = dnt_shape_of(p->shapes, index);
+        int lanes = dnt_round_up(shape.c, DNT_LANES);
+        for (int source = 0; source < layer->source_count; source++)
+            for (int c = 0; c < lanes; c++)
+                p->floats[source * lanes + c] =
+                    c < shape.c ? dnt_shortcut_weight(layer, p->shapes, source, c) : 0;
+        return backend->copy(target, p->floats, shortcut_floats(layer, shape) * sizeof(float),
+                             p->stream);
+    }
+    while (layer->shared)
+        layer = &graph->layers[layer->shared - 1];
+    dnt_filter_source source = {dnt_layer_filter(graph, p->shapes, index), layer->weights,
+                                p->floats, p->floats + layer->filters};
+    dnt_fold_batch_norm(layer, p->floats, p->floats + layer->filters);
+    return backend->pack_filter(&source, p->type, target, p->staging, p->stream);
+}
+
+static dnt_status pack_layers(packer *p, dnt_constants *constants) {
+    const dnt_graph *graph = &p->model->graph;
+    const dnt_backend *backend = p->model->backend;
+    DNT_TRY(dnt_infer_shapes(graph, graph->input.w, graph->input.h, &p->shapes));
+    size_t total = 0, most_floats = 1, most_staged = 0;
+    for (int i = 0; i < graph->count; i++) {
+        const dnt_layer *layer = &graph->layers[i];
+        total += dnt_constant_bytes(graph, p->shapes, backend, p->type, i);
+        size_t floats = 2 * shortcut_floats(layer, dnt_shape_of(p->shapes, i));
+        size_t staged =
+            dnt_filter_weights(dnt_layer_filter(graph, p->shapes, i)) + 2 * (size_t)layer->filters;
+        if (floats > most_floats) most_floats = floats;
+        if (staged > most_staged) most_staged = staged;
+    }
+    p->floats = malloc(most_floats * sizeof(float));
+    constants->of_layer = calloc(graph->count + 1, sizeof(void *));
+    if (!p->floats || !constants->of_layer) return DNT_OUT_OF_MEMORY;
+    DNT_TRY(backend->allocate(DNT_DEVICE_MEMORY, total, &constants->memory));
+    if (backend->is_gpu)
+        DNT_TRY(backend->allocate(DNT_DEVICE_MEMORY, most_staged * sizeof(float), &p->staging));
+    DNT_TRY(backend->open_stream(&p->stream));
+
+    char *next = constants->memory;
+    for (int i = 0; i < graph->count; i++) {
+        size_t bytes = dnt_constant_bytes(graph, p->shapes, backend, p->type, i);
+        if (bytes == 0) continue;
+        constants->of_layer[i] = next;
+        DNT_TRY(pack_layer(p, i, next));
+        next += bytes;
+    }
+    return backend->finish(p->stream);
+}
+
+dnt_status dnt_model_constants(dnt_model *model, dnt_type type, const dnt_constants **constants) {
+    dnt_constants *wanted = type == DNT_F16 ? &model->halves : &model->floats;
+    dnt_status status = DNT_OK;
+    pthread_mutex_lock(&model->lock);
+    if (!wanted->of_layer) {
+        packer p = {.model = model, .type = type};
+        status = pack_layers(&p, wanted);
+        model->backend->close_stream(p.stream);
+        model->backend->release(DNT_DEVICE_MEMORY, p.staging);
+        free(p.floats);
+        free(p.shapes);
+        if (status) free_constants(model, wanted);
+    }
+    pthread_mutex_unlock(&model->lock);
+    *constants = wanted;
+    return status;
+}

@@ -1,0 +1,33 @@
+/* A graph with its weights on one device. Networks of any size, batch and thread share it. */
+#pragma once
+#include "graph/graph.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* Each layer's constants for one type: a convolution's filter, a weighted shortcut's weights as
+ * [source][lane], a head's tree. Null for layers with none. */
+typedef struct {
+    void *memory;
+    void **of_layer;
+} dnt_constants;
+
+typedef struct {
+    dnt_graph graph;
+    const dnt_backend *backend;
+    int device;
+    atomic_int holders;
+    pthread_mutex_t lock;
+    dnt_constants halves, floats;
+} dnt_model;
+
+/* Takes the graph over, also on failure. */
+dnt_status dnt_model_open(dnt_graph *graph, const dnt_backend *backend, int device,
+                          dnt_model **model);
+void dnt_model_hold(dnt_model *model);
+void dnt_model_release(dnt_model *model);
+
+/* Packs and uploads them at the first call. */
+dnt_status dnt_model_constants(dnt_model *model, dnt_type type, const dnt_constants **constants);
+size_t dnt_constant_bytes(const dnt_graph *graph, const dnt_shape *shapes,
+                          const dnt_backend *backend, dnt_type type, int layer);

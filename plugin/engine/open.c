@@ -1,0 +1,140 @@
+/* Opening, sharing and closing detectors. */
+#include "engine/detector.h"
+#include "engine/mode.h"
+#include "reader/reader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Overlays the fields that the caller's version of the struct has. */
+static dnt_status take_options(const dnt_options *given, dnt_options *options) {
+    enum { FIRST_SIZE = offsetof(dnt_options, overlap) + sizeof(float) };
+    if (!given) return DNT_OK;
+    if (given->size < FIRST_SIZE || given->size > sizeof *options)
+        return DNT_FAIL(
+            DNT_BAD_ARGUMENT,
+            "the options did not start from DNT_DEFAULT_OPTIONS, or are of a later version");
+    memcpy(options, given, given->size);
+    options->size = sizeof *options;
+    if ((unsigned)options->mode > DNT_CPU || (unsigned)options->fit > DNT_LETTERBOX)
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "unknown mode or fit in the options");
+    if (!(options->threshold >= 0 && options->threshold <= 1 && options->overlap >= 0 &&
+          options->overlap <= 1))
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "threshold and overlap must be from 0 to 1");
+    if (options->width < 0 || options->height < 0 || options->device < 0)
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "width, height and device must not be negative");
+    return DNT_OK;
+}
+
+static dnt_status choose_backend(dnt_options *options, const dnt_backend **backend) {
+    static atomic_flag told = ATOMIC_FLAG_INIT;
+    *backend = dnt_cpu_backend();
+    if (options->mode != DNT_AUTO)
+        return options->mode == DNT_CPU ? DNT_OK : dnt_select_gpu(options->device, backend);
+
+    dnt_asked asked;
+    DNT_TRY(dnt_read_environment(&asked));
+    dnt_status status = asked == DNT_ASKED_CPU ? DNT_OK : dnt_select_gpu(options->device, backend);
+    /* Whoever names a card wants that card. */
+    if (status && (status != DNT_NO_DEVICE || options->device != 0)) return status;
+    options->mode = !(*backend)->is_gpu ? DNT_CPU : asked == DNT_ASKED_FP32 ? DNT_FP32 : DNT_FP16;
+    if (options->mode == DNT_FP16 && !(*backend)->has_tensor_cores()) options->mode = DNT_FP32;
+    if (atomic_flag_test_and_set(&told)) return DNT_OK;
+    if (status)
+        dnt_tell("running on the CPU: %s", dnt_error());
+    else if (options->mode == DNT_CPU)
+        dnt_tell("running on the CPU");
+    else
+        dnt_tell("running in %s on %s", options->mode == DNT_FP16 ? "fp16" : "fp32",
+                 (*backend)->device_name());
+    return DNT_OK;
+}
+
+dnt_status dnt_open_model(dnt_model *model, const dnt_options *options, dnt_detector **detector) {
+    dnt_detector *made = malloc(sizeof *made);
+    if (!made) return DNT_OUT_OF_MEMORY;
+    *made = (dnt_detector){.options = *options, .model = model, .busy = ATOMIC_FLAG_INIT};
+    dnt_status status = dnt_pipeline_open(&made->pipeline, model,
+                                          options->mode == DNT_FP16 ? DNT_F16 : DNT_F32, options);
+    if (status)
+        dnt_close(made);
+    else
+        *detector = made;
+    return status;
+}
+
+typedef struct {
+    const char *path;
+    dnt_graph *graph;
+    dnt_status status;
+    char *message;
+} reading;
+
+static void *read_weights(void *argument) {
+    reading *job = argument;
+    job->status = dnt_read_weights(job->path, job->graph);
+    if (job->status) job->message = strdup(dnt_error());
+    return NULL;
+}
+
+/* Reading the weights and starting CUDA each take a few tenths of a second, so they overlap. */
+static dnt_status read_while_choosing(const char *weights, dnt_graph *graph, dnt_options *options,
+                                      const dnt_backend **backend) {
+    size_t count;
+    DNT_TRY(dnt_count_weights(graph, &count));
+    DNT_TRY(dnt_check_weights_size(weights, count));
+    reading job = {.path = weights, .graph = graph};
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, read_weights, &job))
+        return DNT_FAIL(DNT_NO_MEMORY, "could not start a thread");
+    dnt_status status = choose_backend(options, backend);
+    pthread_join(thread, NULL);
+    if (job.status)
+        status = job.message ? DNT_FAIL(job.status, "%s", job.message) : DNT_OUT_OF_MEMORY;
+    free(job.message);
+    return status;
+}
+
+dnt_status dnt_open(const char *cfg, const char *weights, const dnt_options *given,
+                    dnt_detector **detector) {
+    if (detector) *detector = NULL;
+    if (!cfg || !weights || !detector)
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "dnt_open was given a null pointer");
+    dnt_options options = DNT_DEFAULT_OPTIONS;
+    DNT_TRY(take_options(given, &options));
+    dnt_graph graph;
+    const dnt_backend *backend = NULL;
+    dnt_status status = dnt_read_graph(cfg, &graph);
+    if (status == DNT_OK) status = read_while_choosing(weights, &graph, &options, &backend);
+    if (status) {
+        dnt_graph_free(&graph);
+        return status;
+    }
+    dnt_model *model;
+    DNT_TRY(dnt_model_open(&graph, backend, options.device, &model));
+    status = dnt_open_model(model, &options, detector);
+    dnt_model_release(model);
+    if (status == DNT_BAD_FILE || status == DNT_UNSUPPORTED)
+        dnt_set_error("%s: %s", cfg, dnt_error());
+    return status;
+}
+
+dnt_status dnt_share(const dnt_detector *source, const dnt_options *given,
+                     dnt_detector **detector) {
+    if (detector) *detector = NULL;
+    if (!source || !detector)
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "dnt_share was given a null pointer");
+    dnt_options options = source->options;
+    DNT_TRY(take_options(given, &options));
+    options.mode = source->options.mode;
+    options.device = source->options.device;
+    return dnt_open_model(source->model, &options, detector);
+}
+
+void dnt_close(dnt_detector *detector) {
+    if (!detector) return;
+    dnt_pipeline_close(&detector->pipeline);
+    free(detector->boxes);
+    free(detector->ends);
+    free(detector);
+}

@@ -1,0 +1,25 @@
+#include "abi/status.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Room for a path of PATH_MAX and a reason. */
+static _Thread_local char message[5000];
+
+void dnt_set_error(const char *format, ...) {
+    char text[sizeof message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    memcpy(message, text, strlen(text) + 1);
+}
+
+const char *dnt_error(void) {
+    return message;
+}
+
+const char *dnt_version(void) {
+    return DNT_VERSION;
+}

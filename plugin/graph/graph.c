@@ -1,0 +1,114 @@
+#include "graph/graph.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+dnt_layer dnt_plain_layer(dnt_layer_kind kind, int index) {
+    return (dnt_layer){.kind = kind,
+                       .sources = {index - 1},
+                       .source_count = 1,
+                       .size = 1,
+                       .stride_x = 1,
+                       .stride_y = 1,
+                       .dilation = 1,
+                       .groups = 1,
+                       .alpha = 1,
+                       .beta = 1,
+                       .scale = 1,
+                       .head.size = sizeof(dnt_head)};
+}
+
+void dnt_graph_free(dnt_graph *graph) {
+    free(graph->layers);
+    free(graph->weights);
+    free(graph->parents);
+    *graph = (dnt_graph){0};
+}
+
+const char *dnt_layer_name(const dnt_layer *layer) {
+    static const char *const names[] = {"convolutional", "maxpool",  "local_avgpool",  "avgpool",
+                                        "route",         "shortcut", "scale_channels", "sam",
+                                        "upsample",      "reorg",    "reorg3d",        "dropout"};
+    static const char *const heads[] = {"yolo", "Gaussian_yolo", "region", "region"};
+    return layer->kind == DNT_LAYER_HEAD ? heads[layer->head.kind] : names[layer->kind];
+}
+
+const char *dnt_activation_name(dnt_activation activation) {
+    static const char *const names[DNT_ACTIVATIONS] = {
+        "linear", "leaky",     "relu",  "relie",   "relu6", "logistic", "swish",
+        "mish",   "hard_mish", "gelu",  "elu",     "selu",  "tanh",     "loggy",
+        "ramp",   "plse",      "stair", "hardtan", "lhtan"};
+    return names[activation];
+}
+
+dnt_activation dnt_find_activation(const char *name) {
+    if (strcmp(name, "revleaky") == 0) return DNT_LEAKY;
+    dnt_activation activation = 0;
+    while (activation < DNT_ACTIVATIONS && strcmp(name, dnt_activation_name(activation)) != 0)
+        activation++;
+    return activation;
+}
+
+int dnt_input_lanes(const dnt_graph *graph) {
+    const dnt_layer *first = graph->layers;
+    bool thin = graph->input.c <= 4 && first->kind == DNT_LAYER_CONVOLUTION && first->groups == 1;
+    return thin ? 4 : dnt_round_up(graph->input.c, DNT_LANES);
+}
+
+dnt_filter_shape dnt_layer_filter(const dnt_graph *graph, const dnt_shape *shapes, int index) {
+    const dnt_layer *layer = &graph->layers[index];
+    int inputs = dnt_shape_of(shapes, layer->sources[0]).c;
+    int lanes = index == 0 ? dnt_input_lanes(graph) : dnt_round_up(inputs, DNT_LANES);
+    return (dnt_filter_shape){inputs, layer->filters, layer->groups, layer->size, lanes};
+}
+
+dnt_head dnt_sized_head(dnt_head head, dnt_shape grid, dnt_shape input) {
+    dnt_shape unit = dnt_is_region(&head) ? grid : input;
+    head.width = grid.w;
+    head.height = grid.h;
+    for (int anchor = 0; anchor < head.anchors; anchor++) {
+        head.anchor_sizes[anchor][0] /= (float)unit.w;
+        head.anchor_sizes[anchor][1] /= (float)unit.h;
+    }
+    return head;
+}
+
+void dnt_fold_batch_norm(const dnt_layer *convolution, float *scales, float *biases) {
+    for (int f = 0; f < convolution->filters; f++) {
+        double scale = 1, bias = convolution->biases[f];
+        if (convolution->batch_normalize) {
+            scale = convolution->scales[f] / sqrt(convolution->variances[f] + 1e-5);
+            bias -= scale * convolution->means[f];
+        }
+        scales[f] = (float)scale;
+        biases[f] = (float)bias;
+    }
+}
+
+bool dnt_is_weighted(const dnt_layer *shortcut) {
+    return shortcut->mix != DNT_UNWEIGHTED || shortcut->alpha != 1 || shortcut->beta != 1;
+}
+
+float dnt_shortcut_weight(const dnt_layer *shortcut, const dnt_shape *shapes, int source,
+                          int channel) {
+    if (shortcut->mix == DNT_UNWEIGHTED) {
+        bool common = channel < dnt_shape_of(shapes, shortcut->sources[1]).c;
+        return source > 0 ? shortcut->beta : common ? shortcut->alpha : 1;
+    }
+    bool per_channel = shortcut->mix == DNT_PER_CHANNEL;
+    size_t step = per_channel ? dnt_shape_of(shapes, shortcut->sources[0]).c : 1;
+    const float *weights = shortcut->weights + (per_channel ? channel : 0);
+    if (shortcut->normalisation == DNT_MIX_AS_IS) return weights[source * step];
+
+    float largest = -INFINITY, sum = 1e-4f, own = 0;
+    for (int i = 0; i < shortcut->source_count; i++)
+        largest = fmaxf(largest, weights[i * step]);
+    for (int i = 0; i < shortcut->source_count; i++) {
+        float weight = weights[i * step];
+        weight = shortcut->normalisation == DNT_MIX_RELU ? fmaxf(weight, 0.001f)
+                                                         : expf(weight - largest);
+        sum += weight;
+        if (i == source) own = weight;
+    }
+    return own / sum;
+}

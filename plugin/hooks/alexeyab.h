@@ -1,0 +1,18 @@
+/* How AlexeyAB's darknet passes things. */
+#pragma once
+
+typedef network_state dnt_layer_context;
+
+static inline float *dnt_layer_input(const dnt_layer_context *context) {
+    return context->input;
+}
+
+#ifdef GPU
+cudaStream_t get_cuda_stream(void);
+static inline dnt_stream dnt_host_stream(void) {
+    return get_cuda_stream();
+}
+static inline void dnt_pull_output(const layer *l) {
+    cuda_pull_array_async(l->output_gpu, l->output, (size_t)l->batch * l->outputs);
+}
+#endif

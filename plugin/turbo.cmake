@@ -1,0 +1,48 @@
+# Drops darknet-turbo into the CMake build of AlexeyAB's darknet:
+#
+#     cmake -S . -B build -DCMAKE_PROJECT_INCLUDE=PATH/plugin/turbo.cmake
+#
+# The environment's ARCHS and NVCC mean what they do in darknet-turbo's own Makefile.
+include_guard(GLOBAL)
+set(TURBO_PLUGIN "${CMAKE_CURRENT_LIST_DIR}")
+get_filename_component(TURBO_ROOT "${TURBO_PLUGIN}" DIRECTORY)
+set(TURBO_BUILD "${TURBO_ROOT}/build" CACHE PATH "Where darknet_turbo.o is, or is built")
+
+function(turbo_drop_in)
+  if(NOT EXISTS "${CMAKE_SOURCE_DIR}/src/dark_cuda.c")
+    message(FATAL_ERROR "turbo.cmake is for AlexeyAB's darknet")
+  endif()
+  set(engine "${TURBO_BUILD}/darknet_turbo.o")
+  add_custom_target(turbo_engine)
+  # An installed plugin has the engine ready.
+  if(EXISTS "${TURBO_ROOT}/Makefile")
+    add_custom_target(turbo_make BYPRODUCTS "${engine}" VERBATIM
+      COMMAND env -u CC -u CFLAGS -u LDFLAGS -u MAKEFLAGS -u MAKELEVEL
+              make --no-print-directory -C "${TURBO_ROOT}" "BUILD=${TURBO_BUILD}" engine)
+    add_dependencies(turbo_engine turbo_make)
+  endif()
+  set_source_files_properties("${engine}" PROPERTIES EXTERNAL_OBJECT ON GENERATED ON)
+
+  # The files that define a hooked function; see hooks/yield.h.
+  foreach(file network.c parser.c image.c box.c data.c utils.c yolo_layer.c gaussian_yolo_layer.c
+          region_layer.c upsample_layer.c convolutional_kernels.cu)
+    get_filename_component(name ${file} NAME_WE)
+    set_property(SOURCE "${CMAKE_SOURCE_DIR}/src/${file}" APPEND PROPERTY COMPILE_OPTIONS
+      -include "${TURBO_PLUGIN}/hooks/yield.h" -DDNT_ALEXEYAB -DDNT_YIELD_${name})
+  endforeach()
+
+  # The hooks join each target, whose definitions lay out the structs. Their flags undo its -Ofast.
+  file(GLOB hooks "${TURBO_PLUGIN}/hooks/*.c")
+  list(FILTER hooks EXCLUDE REGEX "/pjreddie[^/]*$")
+  set_source_files_properties(${hooks} PROPERTIES
+    INCLUDE_DIRECTORIES "${TURBO_PLUGIN};${TURBO_ROOT}/cuda"
+    COMPILE_OPTIONS "-DDNT_ALEXEYAB;-D_GNU_SOURCE;-std=gnu11;-O3;-fno-fast-math;-ffp-contract=off")
+  foreach(target dark darknet)
+    target_sources(${target} PRIVATE ${hooks} "${engine}")
+    target_link_libraries(${target} PRIVATE dl rt)
+    set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+    add_dependencies(${target} turbo_engine)
+  endforeach()
+endfunction()
+
+cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL turbo_drop_in)
