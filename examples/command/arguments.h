@@ -1,0 +1,29 @@
+/* The command line, in darknet's style: one dash, and flags anywhere among the other words. */
+#pragma once
+#include "abi/status.h"
+
+#include <stdbool.h>
+
+typedef enum { DETECT = 1, MAP = 2, INFO = 4 } action;
+
+typedef struct {
+    action action;
+    const char *cfg, *weights;
+    char **inputs;
+    int input_count;
+    bool inputs_are_lists; /* unless folders, and whatever their names */
+
+    dnt_options options; /* a batch of 0 is left to the run */
+    const char *names, *decoder;
+    bool letter_box;
+
+    const char *json, *json_lines, *coco, *draw, *video;
+    bool save_labels, overwrite, quiet;
+
+    float iou_threshold;
+    int points;
+} arguments;
+
+/* `words` starts with the action, and is reordered. Any failure is bad usage. */
+dnt_status parse_arguments(int count, char **words, arguments *parsed);
+extern const char HELP[];

@@ -1,0 +1,7 @@
+/* The actions. Each leaves the reason for a failure in dnt_error(). */
+#pragma once
+#include "command/arguments.h"
+
+dnt_status detect(const arguments *a);
+dnt_status mean_average_precision(const arguments *a);
+dnt_status info(const arguments *a);

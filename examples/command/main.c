@@ -1,0 +1,41 @@
+/* darknet-turbo: exits 0, 1 on bad input or a failed run, and 2 on bad usage. */
+#include "command/commands.h"
+#include "engine/mode.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool has_flag(char **words, const char *name) {
+    for (; *words; words++)
+        if (**words == '-' && strcmp(*words + strspn(*words, "-"), name) == 0) return true;
+    return false;
+}
+
+int main(int count, char **words) {
+    /* A closed pipe or a file size limit then fails a write, which is reported. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    /* Each picture's memory then serves the next, instead of being faulted in anew. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    arguments a;
+    dnt_status status = DNT_OK;
+    if (has_flag(words, "help") || has_flag(words, "h")) {
+        fputs(HELP, stdout);
+    } else if (has_flag(words, "version")) {
+        printf("darknet-turbo %s\n", dnt_version());
+    } else if (parse_arguments(count - 1, words + 1, &a)) {
+        dnt_tell("%s; see darknet-turbo --help", dnt_error());
+        return 2;
+    } else {
+        status = (a.action == DETECT ? detect
+                  : a.action == MAP  ? mean_average_precision
+                                     : info)(&a);
+    }
+    if (status == DNT_OK && (fflush(stdout) != 0 || ferror(stdout)))
+        status = DNT_FAIL(DNT_BAD_FILE, "standard output: %m");
+    if (status) dnt_tell("%s", dnt_error());
+    return status != DNT_OK;
+}

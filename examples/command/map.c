@@ -1,0 +1,178 @@
+/* darknet-turbo map: average precision as AlexeyAB's `detector map` defines it. Each box claims the
+ * label of its class that it overlaps most; the best claim on a label is right, all else wrong. */
+#include "command/commands.h"
+#include "command/labels.h"
+#include "command/paths.h"
+#include "command/run.h"
+#include "engine/mode.h"
+#include "names.h"
+#include "reader/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    float score;
+    int class_id;
+    bool is_right;
+    size_t place; /* settles ties */
+} verdict;
+
+typedef struct {
+    const arguments *arguments;
+    names classes;
+    long long *label_counts, unlabelled;
+    buffer verdicts;
+} tally;
+
+static dnt_status load_labels(void *context, frame *f) {
+    const tally *t = context;
+    if (f->is_video) return DNT_FAIL(DNT_BAD_FILE, "a video has no labels");
+    char *path = label_path(f->path);
+    if (!path) return DNT_OUT_OF_MEMORY;
+    dnt_status status = DNT_OK;
+    if (access(path, F_OK) == 0) {
+        f->result = calloc(1, sizeof(buffer));
+        status = f->result ? read_labels(path, t->classes.count, f->result) : DNT_OUT_OF_MEMORY;
+    }
+    free(path);
+    return status;
+}
+
+static void discard_labels(void *labels) {
+    free(((buffer *)labels)->bytes);
+    free(labels);
+}
+
+static dnt_rect rect_of(dnt_box box) {
+    return (dnt_rect){box.x, box.y, box.width, box.height};
+}
+
+/* A label's score becomes 0 once it is claimed. */
+static bool claim(dnt_box box, dnt_box *labels, size_t count, float least_iou) {
+    dnt_box *best = NULL;
+    for (size_t i = 0; i < count; i++) {
+        float iou =
+            labels[i].class_id == box.class_id ? dnt_iou(rect_of(box), rect_of(labels[i])) : 0;
+        if (iou <= least_iou) continue;
+        least_iou = iou;
+        best = &labels[i];
+    }
+    bool is_first = best && best->score > 0;
+    if (best) best->score = 0;
+    return is_first;
+}
+
+static dnt_status judge(void *context, frame *f) {
+    tally *t = context;
+    buffer stored = f->result ? *(buffer *)f->result : (buffer){0};
+    dnt_box *labels = (dnt_box *)stored.bytes;
+    size_t count = stored.size / sizeof *labels;
+    t->unlabelled += !f->result;
+    for (size_t i = 0; i < count; i++)
+        t->label_counts[labels[i].class_id]++;
+    DNT_TRY(reserve_bytes(&t->verdicts, t->verdicts.size + (f->box_count + 1) * sizeof(verdict)));
+    for (const dnt_box *b = boxes_of(f); b < boxes_of(f) + f->box_count; b++) {
+        *(verdict *)(t->verdicts.bytes + t->verdicts.size) =
+            (verdict){b->score, b->class_id, claim(*b, labels, count, t->arguments->iou_threshold),
+                      t->verdicts.size};
+        t->verdicts.size += sizeof(verdict);
+    }
+    return DNT_OK;
+}
+
+static int by_class_then_score(const void *first, const void *second) {
+    const verdict *a = first, *b = second;
+    if (a->class_id != b->class_id) return a->class_id - b->class_id;
+    return a->score != b->score ? (a->score > b->score ? -1 : 1) : a->place < b->place ? -1 : 1;
+}
+
+/* From the worst box up, so that `best` is the highest precision at this recall or above. */
+static double average_precision(const verdict *ranked, long long count, long long right,
+                                long long labels, int points) {
+    double best = 0, sum = 0;
+    int point = points - 1;
+    for (; count > 0 && labels > 0; right -= ranked[--count].is_right) {
+        for (; point >= 0 && point * labels > right * (points - 1); point--)
+            sum += best / points;
+        best = fmax(best, (double)right / (double)count);
+        if (points == 0 && ranked[count - 1].is_right) sum += best / (double)labels;
+    }
+    return points ? sum + best * (point + 1) / points : sum;
+}
+
+static void print_precisions(const tally *t) {
+    verdict *next = (verdict *)t->verdicts.bytes, *end = next + t->verdicts.size / sizeof *next;
+    qsort(next, end - next, sizeof *next, by_class_then_score);
+    printf("%5s %8s %8s %8s  %s\n", "class", "labels", "found", "AP %", "name");
+    double sum = 0;
+    for (int c = 0; c < t->classes.count; c++) {
+        const verdict *first = next;
+        long long right = 0;
+        for (; next < end && next->class_id == c; next++)
+            right += next->is_right;
+        double precision =
+            average_precision(first, next - first, right, t->label_counts[c], t->arguments->points);
+        printf("%5d %8lld %8lld %8.2f  %s\n", c, t->label_counts[c], right, 100 * precision,
+               t->classes.of_class[c]);
+        sum += precision;
+    }
+    printf("mAP@%.2f = %.2f %%\n", t->arguments->iou_threshold, 100 * sum / t->classes.count);
+}
+
+static dnt_status measure(run *r, tally *t) {
+    const arguments *a = t->arguments;
+    DNT_TRY(read_names(a->names, dnt_get(r->detector, DNT_CLASSES), &t->classes));
+    t->label_counts = calloc(t->classes.count, sizeof *t->label_counts);
+    if (!t->label_counts) return DNT_OUT_OF_MEMORY;
+    DNT_TRY(run_all(r, (sink){t, load_labels, judge, discard_labels}));
+    if (r->emitted == 0) return check_nothing_skipped(r);
+    if (t->unlabelled == r->emitted)
+        return DNT_FAIL(DNT_BAD_FILE, "%s: no picture has a label file, beside it or under labels/",
+                        a->inputs[0]);
+    if (t->unlabelled)
+        dnt_tell("%lld of %lld pictures have no label file, and count as empty", t->unlabelled,
+                 r->emitted);
+    print_precisions(t);
+    return check_nothing_skipped(r);
+}
+
+/* Takes `valid` and `names`, which then point into `text`. */
+static dnt_status read_data_file(const char *path, dnt_text *text, char **valid, arguments *a) {
+    DNT_TRY(dnt_read_text(path, text));
+    for (char *line; (line = dnt_next_line(text));) {
+        char *value = dnt_without_comment(line), *key = strsep(&value, "=");
+        if (!value) continue;
+        key = dnt_trim(key);
+        value = dnt_trim(value);
+        if (strcmp(key, "valid") == 0 && !*valid) *valid = value;
+        if (strcmp(key, "names") == 0 && !a->names) a->names = value;
+        if (strcmp(key, "difficult") == 0)
+            dnt_tell("%s: line %d: 'difficult' is ignored: boxes on such objects count as wrong",
+                     path, text->line);
+    }
+    a->inputs = valid;
+    a->inputs_are_lists = true;
+    return *valid && **valid ? DNT_OK
+                             : DNT_FAIL(DNT_BAD_FILE, "%s: has no line 'valid = LIST'", path);
+}
+
+dnt_status mean_average_precision(const arguments *given) {
+    arguments a = *given;
+    dnt_text data = {0};
+    char *valid = NULL;
+    run r = {0};
+    tally t = {.arguments = &a};
+    dnt_status status = has_extension(a.inputs[0], ".data")
+                            ? read_data_file(a.inputs[0], &data, &valid, &a)
+                            : DNT_OK;
+    if (status == DNT_OK) status = open_run(&a, &r);
+    if (status == DNT_OK) status = measure(&r, &t);
+    close_run(&r);
+    free_names(&t.classes);
+    free(t.label_counts);
+    free(t.verdicts.bytes);
+    free(data.bytes);
+    return status;
+}

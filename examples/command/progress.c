@@ -1,0 +1,25 @@
+#include "command/progress.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static bool is_shown;
+
+void show_progress(long long done, long long total, double seconds) {
+    enum { WIDTH = 24 };
+    if (done == 0 || !isatty(STDERR_FILENO)) return;
+    double rate = (double)done / seconds;
+    if (total >= done)
+        fprintf(stderr, "\r[%-*.*s] %lld/%lld, %.0f/s, %.0f s left\033[K", WIDTH,
+                (int)(WIDTH * done / total), "########################", done, total, rate,
+                (double)(total - done) / rate);
+    else
+        fprintf(stderr, "\r%lld done, %.0f/s\033[K", done, rate);
+    is_shown = true;
+}
+
+void clear_progress(void) {
+    if (is_shown) fputs("\r\033[K", stderr);
+    is_shown = false;
+}

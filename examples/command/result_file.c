@@ -1,0 +1,95 @@
+#include "command/result_file.h"
+
+#include "command/paths.h"
+#include "engine/mode.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static dnt_status refuse_to_replace(const char *path) {
+    return DNT_FAIL(DNT_BAD_FILE, "%s exists; -overwrite replaces it", path);
+}
+
+/* The extension stays last, because ffmpeg takes the format from it. */
+static FILE *open_partial(result_file *file) {
+    uint32_t tag = 0;
+    if (getrandom(&tag, 3, 0) < 0) return NULL;
+    const char *extension = extension_of(file->path);
+    file->partial =
+        make_text("%.*s.partial-%06x%s", (int)(extension - file->path), file->path, tag, extension);
+    return file->partial ? fopen(file->partial, "wbxe") : NULL;
+}
+
+dnt_status open_result(const char *path, bool may_replace, result_file *file) {
+    struct stat earlier;
+    bool is_stdout = strcmp(path, "-") == 0, exists = !is_stdout && stat(path, &earlier) == 0;
+    bool is_file = exists && S_ISREG(earlier.st_mode);
+    *file = (result_file){.may_replace = may_replace};
+    if (is_file && !may_replace) return refuse_to_replace(path);
+    /* A link keeps pointing at the result. */
+    file->path = is_file ? realpath(path, NULL) : strdup(is_stdout ? "standard output" : path);
+    if (file->path)
+        file->stream = is_stdout            ? stdout
+                       : exists && !is_file ? fopen(path, "wbe")
+                                            : open_partial(file);
+    if (file->stream && is_file) fchmod(fileno(file->stream), earlier.st_mode & ACCESSPERMS);
+    if (file->stream) return DNT_OK;
+    dnt_set_error("%s: %m", path);
+    free(file->path);
+    free(file->partial);
+    *file = (result_file){0};
+    return DNT_BAD_FILE;
+}
+
+dnt_status check_result(const result_file *file) {
+    bool written = !file->stream || (fflush(file->stream) == 0 && !ferror(file->stream));
+    return written ? DNT_OK : DNT_FAIL(DNT_BAD_FILE, "%s: %m", file->path);
+}
+
+static void forget(result_file *file) {
+    if (file->stream && file->stream != stdout) fclose(file->stream);
+    free(file->path);
+    free(file->partial);
+    *file = (result_file){0};
+}
+
+void abandon_result(result_file *file) {
+    if (file->partial) unlink(file->partial);
+    forget(file);
+}
+
+void keep_partial_result(result_file *file) {
+    struct stat info;
+    if (file->partial && stat(file->partial, &info) == 0 && info.st_size > 0) {
+        dnt_tell("what was done so far is in %s", file->partial);
+        forget(file);
+    }
+    abandon_result(file);
+}
+
+/* Two pictures of one run can ask for the same name, so the test and the renaming are one step
+ * where the file system can do that. */
+static dnt_status take_name(result_file *file) {
+    FILE *stream = file->stream;
+    file->stream = NULL;
+    if (stream && fclose(stream) != 0) return DNT_FAIL(DNT_BAD_FILE, "%s: %m", file->path);
+    if (!file->may_replace) {
+        if (renameat2(AT_FDCWD, file->partial, AT_FDCWD, file->path, RENAME_NOREPLACE) == 0)
+            return DNT_OK;
+        if (errno == EEXIST) return refuse_to_replace(file->path);
+    }
+    return rename(file->partial, file->path) == 0 ? DNT_OK
+                                                  : DNT_FAIL(DNT_BAD_FILE, "%s: %m", file->path);
+}
+
+dnt_status commit_result(result_file *file) {
+    dnt_status status = check_result(file);
+    if (status == DNT_OK && file->partial) status = take_name(file);
+    status ? abandon_result(file) : forget(file);
+    return status;
+}

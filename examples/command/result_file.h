@@ -1,0 +1,22 @@
+/* A file that takes its name only once it is whole. Until then it is NAME.partial-XXXXXX.EXT, and
+ * an earlier file of that name stays as it was. "-", pipes and devices are written as they are. */
+#pragma once
+#include "abi/status.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef struct {
+    FILE *stream; /* null unless open */
+    char *path, *partial;
+    bool may_replace;
+} result_file;
+
+dnt_status open_result(const char *path, bool may_replace, result_file *file);
+/* Flushes, and reports any write that has failed. */
+dnt_status check_result(const result_file *file);
+/* These three close it, and do nothing to one that is zeroed. */
+dnt_status commit_result(result_file *file);
+void abandon_result(result_file *file);
+/* For a file whose start is of use by itself: keeps it under its partial name, and says so. */
+void keep_partial_result(result_file *file);

@@ -1,0 +1,69 @@
+#include "command/run.h"
+
+#include "abi/cores.h"
+#include "command/gpu_jpeg.h"
+#include "math/common.h"
+
+#include <string.h>
+
+enum {
+    GPU_DETECTORS = 3, /* one uploads, one computes, one fills the gaps */
+    MEDIUM_JOB = 256,  /* pictures that repay a second plan, for batches */
+    LARGE_JOB = 4000,  /* and the start of nvJPEG */
+    WHILE_NVJPEG_LOADS = 2000
+};
+
+static dnt_status open_model(const arguments *a, run *r) {
+    r->options.batch = dnt_max(a->options.batch, 1);
+    DNT_TRY(dnt_open(a->cfg, a->weights, &r->options, &r->detector));
+    bool on_gpu = dnt_get(r->detector, DNT_MODE) != DNT_CPU;
+    /* Batches depend on the number of pictures alone, so that a job gives the same bits on every
+     * run. A stream gets none: no frame should wait for the next. */
+    dnt_options options = r->options;
+    options.batch = r->total >= LARGE_JOB ? 16 : 8;
+    dnt_detector *batched;
+    if (on_gpu && !a->options.batch && r->total >= MEDIUM_JOB &&
+        dnt_share(r->detector, &options, &batched) == DNT_OK) {
+        dnt_close(r->detector);
+        r->detector = batched;
+        r->options = options;
+    }
+    /* The extra ones decode while others wait for the card. */
+    r->workers = dnt_min(dnt_count_cores() + (on_gpu ? GPU_DETECTORS : 0), MOST_WORKERS);
+    if (r->total >= 0 && r->total < r->workers) r->workers = (int)r->total;
+    r->detectors = on_gpu ? dnt_min(r->workers, GPU_DETECTORS) : r->workers;
+    return DNT_OK;
+}
+
+static dnt_status choose_decoder(const char *asked, run *r) {
+    if (asked ? strcmp(asked, "stb") == 0 : r->total < LARGE_JOB) return DNT_OK;
+    if (dnt_get(r->detector, DNT_MODE) == DNT_CPU || dnt_get(r->detector, DNT_INPUT_CHANNELS) != 3)
+        return asked ? DNT_FAIL(DNT_UNSUPPORTED,
+                                "-decoder nvjpeg needs a GPU and a network of three channels")
+                     : DNT_OK;
+    start_loading_gpu_jpeg(r->options.device, asked);
+    /* At a fixed place, not when it is ready, so that each run decodes a picture the same way. */
+    r->first_for_nvjpeg = asked ? 1 : WHILE_NVJPEG_LOADS + 1;
+    const char *problem = asked ? await_gpu_jpeg() : NULL;
+    return problem ? DNT_FAIL(DNT_UNSUPPORTED, "-decoder nvjpeg: %s", problem) : DNT_OK;
+}
+
+dnt_status open_run(const arguments *a, run *r) {
+    *r = (run){.from = {a->inputs, a->input_count, a->inputs_are_lists, a->draw},
+               .options = a->options};
+    r->total = count_frames(r->from);
+    DNT_TRY(open_model(a, r));
+    return choose_decoder(a->decoder, r);
+}
+
+dnt_status check_nothing_skipped(const run *r) {
+    if (r->skipped == 0) return DNT_OK;
+    return DNT_FAIL(DNT_BAD_FILE, "skipped %lld of %lld", r->skipped, r->skipped + r->emitted);
+}
+
+void close_run(run *r) {
+    /* The process must not end under the loader. */
+    if (r->first_for_nvjpeg) await_gpu_jpeg();
+    close_inputs(&r->from);
+    dnt_close(r->detector);
+}

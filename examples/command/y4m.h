@@ -1,0 +1,20 @@
+/* YUV4MPEG2 streams. Every frame comes out as DNT_I420 with video range. */
+#pragma once
+#include "command/frame.h"
+
+#include <stdio.h>
+
+typedef struct {
+    int width, height;
+    int chroma_step_x, chroma_step_y; /* pixels that share a sample; 0 for gray */
+    bool full_range;
+    video_timing timing;
+} y4m_format;
+
+bool is_y4m_header(const char *line);
+/* Cuts the line up. */
+dnt_status parse_y4m_header(char *line, y4m_format *format);
+/* At the stream's end, succeeds with *found false. */
+dnt_status read_y4m_frame(FILE *stream, const y4m_format *format, frame *into, bool *found);
+/* The first one brings the header. Errors are left on the stream. */
+void write_y4m_frame(FILE *stream, const frame *from);

@@ -1,0 +1,195 @@
+/* Stock darknet beside the plugin, stage by stage, in one process: `make compare` and `make demo`.
+ *
+ *   compare CFG WEIGHTS PICTURE [NAMES ANNOTATED.jpg]
+ *
+ * With WEIGHTS given as "-" it generates them. With the last two it also lists and draws the boxes.
+ */
+#include "darknet_calls.h"
+#include "draw.h"
+#include "generate.h"
+#include "timing.h"
+
+#include <fcntl.h>
+#include <stb/stb_image.h>
+#include <stb/stb_image_write.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { LETTERBOX, NETWORK_STAGE, BOXES, NMS, TOTAL, STAGES };
+enum { STOCK, LAYERS, PLUGIN, HEADER, COLUMNS };
+enum { MOST_RUNS = 101 };
+static const float THRESHOLD = 0.25f, OVERLAP = 0.45f;
+static const double PATIENCE_MS = 1500;
+
+typedef struct {
+    double ms[STAGES];
+    box_list found;
+    int candidates;
+} column;
+
+static void must(dnt_status status) {
+    if (status == DNT_OK) return;
+    fprintf(stderr, "compare: %s\n", dnt_error());
+    exit(1);
+}
+
+/* Darknet prints every layer as it loads. */
+static network *load_quietly(char *cfg, char *weights) {
+    int saved[] = {dup(STDOUT_FILENO), dup(STDERR_FILENO)}, nowhere = open("/dev/null", O_WRONLY);
+    if (saved[0] < 0 || saved[1] < 0 || nowhere < 0) must(DNT_FAIL(DNT_BAD_FILE, "%m"));
+    fflush(stdout);
+    for (int i = 0; i < 2; i++)
+        dup2(nowhere, STDOUT_FILENO + i);
+    network *net = load_for_detection(cfg, weights, 1);
+    fflush(stdout);
+    for (int i = 0; i < 2; i++)
+        dup2(saved[i], STDOUT_FILENO + i);
+    return net;
+}
+
+static void run_four_calls(network *net, image picture, double ms[STAGES], column *result) {
+    double marks[STAGES] = {milliseconds_now()};
+    image input = letterbox_image(picture, net->w, net->h);
+    marks[1] = milliseconds_now();
+    predict(net, input.data);
+    marks[2] = milliseconds_now();
+    detection *dets = get_boxes(net, picture.w, picture.h, THRESHOLD, &result->candidates);
+    marks[3] = milliseconds_now();
+    suppress(net, dets, result->candidates, OVERLAP);
+    marks[4] = milliseconds_now();
+    for (int stage = 0; stage < TOTAL; stage++)
+        ms[stage] = marks[stage + 1] - marks[stage];
+    ms[TOTAL] = marks[TOTAL] - marks[0];
+    if (!result->found.boxes) result->found = list_detections(net, dets, result->candidates);
+    free_detections(dets, result->candidates);
+    free_image(input);
+}
+
+/* Medians, after a first run that sets things up. */
+static column time_darknet(network *net, image picture, const char *mode) {
+    column result = {0};
+    double ms[STAGES], samples[STAGES][MOST_RUNS];
+    switch_mode(mode);
+#ifdef DNT_ALEXEYAB
+    *net->cuda_graph_ready = 0;
+#endif
+    run_four_calls(net, picture, ms, &result);
+    int runs = 0;
+    for (double start = milliseconds_now();
+         runs < MOST_RUNS && milliseconds_now() - start < PATIENCE_MS; runs++) {
+        run_four_calls(net, picture, ms, &result);
+        for (int stage = 0; stage < STAGES; stage++)
+            samples[stage][runs] = ms[stage];
+    }
+    for (int stage = 0; stage < STAGES; stage++)
+        result.ms[stage] = median(samples[stage], runs);
+    return result;
+}
+
+static column time_header(dnt_detector *detector, dnt_picture picture) {
+    column result = {0};
+    double samples[MOST_RUNS];
+    must(dnt_detect(detector, &picture, 1));
+    int runs = 0;
+    for (double start = milliseconds_now();
+         runs < MOST_RUNS && milliseconds_now() - start < PATIENCE_MS; runs++) {
+        double before = milliseconds_now();
+        must(dnt_detect(detector, &picture, 1));
+        samples[runs] = milliseconds_now() - before;
+    }
+    result.ms[TOTAL] = median(samples, runs);
+    result.found.boxes = (dnt_box *)dnt_boxes(detector, 0, &result.found.count);
+    return result;
+}
+
+static void print_table(const column columns[COLUMNS]) {
+    static const char *const stages[] = {"letterbox", "network", "boxes", "NMS", "total"};
+    printf("\n%-12s %9s %9s %9s %9s\n", "ms", "stock", "layers", "plugin", "speed-up");
+    for (int s = 0; s < STAGES; s++)
+        printf("%-12s %9.3f %9.3f %9.3f %8.1fx\n", stages[s], columns[STOCK].ms[s],
+               columns[LAYERS].ms[s], columns[PLUGIN].ms[s],
+               columns[STOCK].ms[s] / columns[PLUGIN].ms[s]);
+    printf("%-32s %9.3f %8.1fx\n\n", "total through darknet_turbo.h", columns[HEADER].ms[TOTAL],
+           columns[STOCK].ms[TOTAL] / columns[HEADER].ms[TOTAL]);
+    printf("stock has %d candidates and keeps %d boxes\n", columns[STOCK].candidates,
+           columns[STOCK].found.count);
+    for (int c = LAYERS; c < COLUMNS; c++) {
+        agreement tally = {0};
+        tally_agreement(columns[c].found, columns[STOCK].found, THRESHOLD, &tally);
+        printf("%-16s %s: %d of both sides' %d have a partner\n",
+               c == LAYERS   ? "layers"
+               : c == PLUGIN ? "plugin"
+                             : "darknet_turbo.h",
+               tally.needed == 0              ? "no boxes to compare"
+               : tally.paired == tally.needed ? "boxes agree"
+                                              : "boxes DIFFER",
+               tally.paired, tally.needed);
+    }
+}
+
+static void show_boxes(const column columns[COLUMNS], dnt_picture picture, int class_count,
+                       const char *names_file, const char *annotated) {
+    names classes;
+    must(read_names(names_file, class_count, &classes));
+    for (int c = STOCK; c <= PLUGIN; c += PLUGIN) {
+        printf("\n%s:\n", c == STOCK ? "stock" : "plugin");
+        for (const dnt_box *b = columns[c].found.boxes;
+             b < columns[c].found.boxes + columns[c].found.count; b++)
+            printf("  %-14s %3.0f%%  centre %.3f %.3f  size %.3f %.3f\n",
+                   classes.of_class[b->class_id], 100 * b->score, b->x, b->y, b->width, b->height);
+    }
+    draw_boxes(picture, columns[PLUGIN].found.boxes, columns[PLUGIN].found.count, &classes);
+    if (!stbi_write_jpg(annotated, picture.width, picture.height, 3, picture.pixels, 90))
+        must(DNT_FAIL(DNT_BAD_FILE, "%s: %m", annotated));
+    printf("\nwrote %s\n", annotated);
+    free_names(&classes);
+}
+
+int main(int count, char **words) {
+    if (count != 4 && count != 6) {
+        fputs("usage: compare CFG WEIGHTS|- PICTURE [NAMES ANNOTATED.jpg]\n", stderr);
+        return 2;
+    }
+    dnt_picture picture = {.format = DNT_RGB};
+    picture.pixels = stbi_load(words[3], &picture.width, &picture.height, NULL, 3);
+    if (!picture.pixels) must(DNT_FAIL(DNT_BAD_FILE, "%s: %s", words[3], stbi_failure_reason()));
+    char *cfg = words[1], *weights = words[2], generated[64];
+    if (strcmp(weights, "-") == 0) {
+        puts("No weights given: generating some. The timings hold, but the boxes mean nothing.");
+        snprintf(weights = generated, sizeof generated, "/proc/self/fd/%d",
+                 memfd_create("weights", 0));
+        must(generate_weights(cfg, picture, weights));
+    }
+
+    dnt_options options = DNT_DEFAULT_OPTIONS;
+    options.fit = DNT_LETTERBOX;
+    dnt_detector *detector;
+    must(dnt_open(cfg, weights, &options, &detector));
+    dnt_picture input = picture;
+    if (dnt_get(detector, DNT_INPUT_CHANNELS) == 1)
+        input = (dnt_picture){stbi_load(words[3], &input.width, &input.height, NULL, 1),
+                              picture.width,
+                              picture.height,
+                              DNT_GRAY,
+                              0,
+                              0};
+    column columns[COLUMNS] = {[HEADER] = time_header(detector, input)};
+
+    network *net = load_quietly(cfg, weights);
+    image floats = to_image(input);
+    int mode = dnt_get(detector, DNT_MODE);
+    columns[PLUGIN] = time_darknet(net, floats,
+                                   mode == DNT_CPU    ? "cpu"
+                                   : mode == DNT_FP32 ? "fp32"
+                                                      : "fp16");
+    make_oracle(net);
+    columns[LAYERS] = time_darknet(net, floats, "layers");
+    columns[STOCK] = time_darknet(net, floats, "off");
+    printf("\n%s at %dx%d, %s (%dx%d), threshold %.2f\n", cfg, net->w, net->h, words[3],
+           picture.width, picture.height, THRESHOLD);
+    print_table(columns);
+    if (count == 6)
+        show_boxes(columns, picture, dnt_get(detector, DNT_CLASSES), words[4], words[5]);
+    dnt_close(detector);
+    return 0;
+}

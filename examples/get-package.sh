@@ -1,0 +1,43 @@
+#!/bin/sh
+# Unpacks one of the distribution's packages into a new folder: get-package.sh source|binary NAME DIR
+# Needs no root: apt gets private list and state folders, and the mirrors that the system uses.
+set -eu
+
+kind=$1 name=$2 target=$3
+if ! command -v apt-get >/dev/null; then
+    echo "Getting $name needs Debian's or Ubuntu's apt-get. Install its development package," >&2
+    echo "or for darknet build one with plugin/turbo.mk and name it: DARKNET=DIR" >&2
+    exit 1
+fi
+if [ "$kind" = source ] && ! command -v dpkg-source >/dev/null; then
+    echo "Unpacking the source of $name needs the package dpkg-dev." >&2
+    exit 1
+fi
+
+echo "getting the $kind package $name"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mkdir -p "$work/lists/partial" "$work/cache" "$work/sources" "$(dirname "$target")"
+type=deb
+[ "$kind" = binary ] || type=deb-src
+# shellcheck source=/dev/null
+vendor=$(. /etc/os-release && echo "$ID")
+for file in /etc/apt/sources.list /etc/apt/sources.list.d/"$vendor".sources; do
+    if [ -f "$file" ]; then
+        sed -E "s/^deb /$type /; s/^Types:.*/Types: $type/" "$file" >"$work/sources/${file##*/}"
+    fi
+done
+
+private_apt() {
+    (cd "$work" && apt-get -qq -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$work/sources" \
+        -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work/cache" \
+        -o APT::Sandbox::User="$(id -un)" "$@" >/dev/null)
+}
+private_apt update
+if [ "$kind" = source ]; then
+    private_apt source "$name"
+else
+    private_apt download "$name"
+    dpkg-deb --extract "$work/$name"_*.deb "$work/$name-unpacked"
+fi
+mv "$work/$name"-*/ "$target"
