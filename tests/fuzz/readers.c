@@ -1,0 +1,121 @@
+/* libFuzzer's entry for the reader that DNT_FUZZ names: cfg, weights, list or y4m. */
+#include "command/labels.h"
+#include "command/list.h"
+#include "command/y4m.h"
+#include "engine/detector.h"
+#include "names.h"
+#include "reader/reader.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static const char SMALL_CFG[] = "tests/fuzz/small.cfg";
+
+static void require(bool holds) {
+    if (!holds) abort();
+}
+
+static void detect_and_close(dnt_detector *detector) {
+    static const uint8_t pixels[5 * 4 * 3] = {9, 200, 31};
+    int count;
+    if (dnt_detect(detector, &(dnt_picture){pixels, 5, 4, DNT_RGB, 0, 0}, 1) == DNT_OK)
+        for (const dnt_box *box = dnt_boxes(detector, 0, &count); count-- > 0; box++)
+            require(isfinite(box->x + box->y + box->width + box->height + box->score) &&
+                    box->class_id >= 0 && box->class_id < dnt_get(detector, DNT_CLASSES));
+    dnt_close(detector);
+}
+
+static dnt_options on_cpu(void) {
+    dnt_options options = DNT_DEFAULT_OPTIONS;
+    options.mode = DNT_CPU;
+    return options;
+}
+
+static bool is_quick_to_run(const dnt_graph *graph) {
+    dnt_plan plan;
+    bool planned = dnt_make_plan(graph, dnt_cpu_backend(), DNT_F32, graph->input.w, graph->input.h,
+                                 &plan) == DNT_OK;
+    double work = (double)(plan.kept_bytes + plan.reused_bytes);
+    for (const dnt_step *step = plan.steps; planned && step < plan.steps + plan.step_count; step++)
+        work += (double)step->out.shape.w * step->out.shape.h * step->out.shape.c *
+                step->op.window.size * step->op.window.size * step->in.shape.c;
+    dnt_plan_free(&plan);
+    return planned && work < 3e6;
+}
+
+/* Whatever the reader accepts must also run. */
+static void try_cfg(const char *path) {
+    dnt_graph graph;
+    size_t count;
+    if (dnt_read_graph(path, &graph) == DNT_OK && dnt_count_weights(&graph, &count) == DNT_OK &&
+        count < 100000 && is_quick_to_run(&graph) &&
+        (graph.weights = calloc(count + 1, sizeof(float)))) {
+        for (size_t i = 0; i < count; i++)
+            graph.weights[i] = 0.01f * (float)(i % 7);
+        dnt_model *model = NULL;
+        dnt_detector *detector;
+        dnt_options options = on_cpu();
+        options.threshold = 0.6f;
+        require(!dnt_assign_weights(&graph) &&
+                !dnt_model_open(&graph, dnt_cpu_backend(), 0, &model));
+        if (dnt_open_model(model, &options, &detector) == DNT_OK) detect_and_close(detector);
+        dnt_model_release(model);
+    }
+    dnt_graph_free(&graph);
+}
+
+static void try_weights(const char *path) {
+    dnt_options options = on_cpu();
+    dnt_detector *detector;
+    if (dnt_open(SMALL_CFG, path, &options, &detector) == DNT_OK) detect_and_close(detector);
+}
+
+/* And the other files of lines. */
+static void try_list(const char *path) {
+    static list_reader reader;
+    reader.stream = fopen(path, "rb");
+    for (char *line; next_in_list(&reader, &line) == DNT_OK && line;) {
+        require(*line && !strpbrk(line, "\r\n"));
+        free(label_path(line));
+    }
+    fclose(reader.stream);
+    names classes;
+    read_names(path, 2, &classes);
+    free_names(&classes);
+    buffer labels = {0};
+    read_labels(path, 2, &labels);
+    free(labels.bytes);
+}
+
+static void try_y4m(const char *path) {
+    static list_reader reader;
+    reader.stream = fopen(path, "rb");
+    char *header;
+    y4m_format format;
+    frame f = {0};
+    bool found = next_in_list(&reader, &header) == DNT_OK && header &&
+                 parse_y4m_header(header, &format) == DNT_OK;
+    while (found && read_y4m_frame(reader.stream, &format, &f, &found) == DNT_OK && found) {
+        f.picture.pitch = f.picture.width;
+        require(dnt_picture_bytes(&f.picture) == f.stored.size && f.stored.size <= f.stored.room);
+    }
+    free(f.stored.bytes);
+    fclose(reader.stream);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    int file = memfd_create("input", 0);
+    require(write(file, bytes, size) == (ssize_t)size);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    const char *reader = getenv("DNT_FUZZ");
+    require(reader);
+    if (strcmp(reader, "cfg") == 0) try_cfg(path);
+    if (strcmp(reader, "weights") == 0) try_weights(path);
+    if (strcmp(reader, "list") == 0) try_list(path);
+    if (strcmp(reader, "y4m") == 0) try_y4m(path);
+    close(file);
+    return 0;
+}

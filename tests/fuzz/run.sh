@@ -1,0 +1,33 @@
+#!/bin/sh
+# Fuzzes each reader with libFuzzer, from a fixed seed: tests/fuzz/run.sh SECONDS [READER...]
+# Needs clang and its runtime. What it finds is left in build/fuzz.
+set -eu
+cd "$(dirname "$0")/../.."
+seconds=$1
+shift
+[ $# -gt 0 ] || set -- cfg weights list y4m
+make -s BUILD=build/fuzz NVCC= CC=clang SANITIZE=fuzzer-no-link,address,undefined build/fuzz/fuzz >/dev/null
+
+for reader; do
+    seeds=build/fuzz/$reader
+    mkdir -p "$seeds"
+    case $reader in
+    cfg)
+        cp tests/fuzz/small.cfg "$seeds/yolo"
+        sed 's/^\[yolo/[region/; s/^num=2/num=1\nsoftmax=1/' tests/fuzz/small.cfg >"$seeds/region"
+        sed 's/^\[yolo/[Gaussian_yolo/; s/^filters=7/filters=11/' tests/fuzz/small.cfg >"$seeds/gaussian"
+        sed 's/^\[dropout]/[conv]\nfilters=64\n[conv]\nfilters=64\nshare_index=-1/' tests/fuzz/small.cfg >"$seeds/shared"
+        ;;
+    weights) head -c $((16 + 4 * 90)) /dev/zero >"$seeds/zeros" ;;
+    list) printf '\357\273\277images/a #1.jpg # note\r\n\n1 0.5 0.5 0.1 0.2' >"$seeds/lines" ;;
+    y4m)
+        for sampling in 420jpeg 422 444 mono; do
+            printf 'YUV4MPEG2 W3 H3 F1:1 C%s XCOLORRANGE=FULL\nFRAME\n%027d' "$sampling" 0 >"$seeds/$sampling"
+        done
+        ;;
+    esac
+    log=build/fuzz/$reader.log
+    DNT_FUZZ=$reader build/fuzz/fuzz -seed=1 -max_total_time="$seconds" -timeout=20 -rss_limit_mb=4096 \
+        -artifact_prefix=build/fuzz/ "$seeds" >"$log" 2>&1 || { tail -n 40 "$log" && false; }
+    echo "$reader: $(tail -n 1 "$log")"
+done

@@ -1,0 +1,33 @@
+/* Test data on the card. All of it goes with the test's scratch memory. */
+#pragma once
+#include "cpu/cpu.h"
+#include "support/test.h"
+
+/* Zeroed if `host` is null. */
+void *to_device(const void *host, size_t bytes);
+void *from_device(const void *device, size_t bytes);
+void *pinned(size_t bytes);
+/* Bytes of 0xff, which is NaN in every float type. */
+void *poisoned(size_t bytes);
+
+/* `values` as `type`, which must hold them exactly afterwards: they are rounded in place. */
+void *stored_as(float *values, size_t count, dnt_type type);
+float *floats_from_device(const void *device, size_t count, dnt_type type);
+
+/* One tensor on both sides: a view with other channels around it, as in a route. */
+typedef struct {
+    dnt_tensor host, device;
+    dnt_type type;
+    int margin; /* channels before the view */
+} twin;
+
+/* Random values that the type holds exactly. `lanes` are stored for each pixel. */
+twin random_twin(dnt_type type, int n, int h, int w, int c, int lanes);
+/* To be written: poison fills it and the channels around it. */
+twin blank_twin(dnt_type type, int n, int h, int w, int c, int margin);
+void poison_twin(twin out);
+/* The card's values match the host's, spare lanes are finite, and all around is still poison. */
+void check_twin(twin out, int spare_lanes, double tolerance);
+
+/* On the default stream. */
+dnt_launch plain_launch(void);

@@ -1,0 +1,134 @@
+/* The network's other ops and its input against the CPU ops. */
+#include "gpu/device.h"
+
+static twin random_input(int n, int h, int w, int c, dnt_type type) {
+    return random_twin(type, n, h, w, c, dnt_round_up(c, DNT_LANES));
+}
+
+static twin any_input(void) {
+    need_gpu();
+    return random_input(random_int(1, 3), random_int(1, 19), random_int(1, 19),
+                        PICK(1, 3, 8, 13, 16, 40), PICK(DNT_F16, DNT_F32));
+}
+
+static int spare_lanes(twin out) {
+    return dnt_round_up(out.host.c, DNT_LANES) - out.host.c;
+}
+
+static void check_op(dnt_op op, twin in, twin other, twin out) {
+    describe_case("op %d, type %d, %dx%dx%dx%d to %dx%dx%d, size %d, activation %d", op.kind,
+                  in.type, in.host.n, in.host.h, in.host.w, in.host.c, out.host.h, out.host.w,
+                  out.host.c, op.window.size, op.activation);
+    dnt_op device = op;
+    op.type = DNT_F32;
+    op.in = in.host;
+    op.other = other.host;
+    op.out = out.host;
+    OK(dnt_cpu_run(&op, NULL));
+    size_t weight_bytes = dnt_round_up(out.host.c, DNT_LANES) * sizeof(float);
+    if (op.in_weights) device.in_weights = to_device(op.in_weights, weight_bytes);
+    if (op.other_weights) device.other_weights = to_device(op.other_weights, weight_bytes);
+    device.type = in.type;
+    device.in = in.device;
+    device.other = other.device;
+    device.out = out.device;
+    dnt_launch launch = plain_launch();
+    OK(need_gpu()->run(&device, &launch));
+    check_twin(out, op.kind == DNT_OP_COPY ? op.zeros : spare_lanes(out),
+               in.type == DNT_F16 ? 6e-4 : 2e-6);
+    CHECK(!*launch.overflow);
+    release_scratch();
+}
+
+TEST(gpu_pools) {
+    for (int i = 0; i < cases(80); i++) {
+        twin in = any_input();
+        int size = PICK(2, 2, 3, 5, 9, 13), stride_x = PICK(1, 2), stride_y = PICK(1, 2, 3);
+        dnt_op op = {PICK(DNT_OP_MAX_POOL, DNT_OP_AVERAGE_POOL),
+                     .window = {size, stride_x, stride_y, (size - 1) / 2, 1}};
+        check_op(op, in, (twin){0},
+                 blank_twin(in.type, in.host.n, (in.host.h - 1) / stride_y + 1,
+                            (in.host.w - 1) / stride_x + 1, in.host.c, PICK(0, 8)));
+    }
+}
+
+TEST(gpu_copies_and_upsampling) {
+    for (int i = 0; i < cases(60); i++) {
+        twin in = any_input();
+        int repeat = PICK(1, 1, 2, 3), margin = PICK(0, 8, 3, 13), end = margin + in.host.c;
+        dnt_op op = {DNT_OP_COPY, .scale = (float)PICK(1, 1, 3),
+                     .zeros = PICK(0, 1) * (dnt_round_up(end, DNT_LANES) - end)};
+        check_op(op, in, (twin){0},
+                 blank_twin(in.type, in.host.n, in.host.h * repeat, in.host.w * repeat, in.host.c,
+                            margin));
+    }
+}
+
+TEST(gpu_reorgs) {
+    need_gpu();
+    for (int i = 0; i < cases(30); i++) {
+        int stride = PICK(2, 2, 3), h = random_int(1, 7), w = random_int(1, 7),
+            c = random_int(1, 5) * (i % 2 ? stride * stride : 1);
+        twin in = random_input(random_int(1, 3), h * stride, w * stride, c, PICK(DNT_F16, DNT_F32));
+        dnt_op op = {i % 2 ? DNT_OP_REORG : DNT_OP_SPACE_TO_DEPTH, .window.stride_x = stride};
+        check_op(op, in, (twin){0},
+                 blank_twin(in.type, in.host.n, h, w, c * stride * stride, PICK(0, 8)));
+    }
+}
+
+TEST(gpu_sums_products_and_activations) {
+    for (int i = 0; i < cases(6 * DNT_ACTIVATIONS); i++) {
+        twin in = any_input(), other = {0};
+        dnt_tensor shape = in.host;
+        dnt_op op = {PICK(DNT_OP_ADD, DNT_OP_ADD, DNT_OP_MULTIPLY),
+                     .activation = i % DNT_ACTIVATIONS};
+        int form = PICK(0, 1, 2);
+        if (op.kind == DNT_OP_MULTIPLY)
+            other = random_input(shape.n, form == 1 ? 1 : shape.h, form == 1 ? 1 : shape.w,
+                                 form == 2 ? 1 : shape.c, in.type);
+        else if (form > 0)
+            other = random_input(shape.n, shape.h, shape.w, form == 1 ? shape.c : random_int(1, 50),
+                                 in.type);
+        if (PICK(0, 1)) op.in_weights = random_floats(64, -7, 7);
+        if (PICK(0, 1)) op.other_weights = random_floats(64, -1, 1);
+        check_op(op, in, other,
+                 blank_twin(in.type, shape.n, shape.h, shape.w, shape.c, PICK(0, 8)));
+    }
+}
+
+TEST(gpu_import_planes) {
+    const dnt_backend *gpu = need_gpu();
+    for (int i = 0; i < cases(20); i++) {
+        twin out = blank_twin(PICK(DNT_F16, DNT_F32), random_int(1, 3), random_int(1, 33),
+                              random_int(1, 33), PICK(1, 3, 4, 6), 0);
+        size_t count = (size_t)dnt_pixels(out.host) * out.host.c;
+        float *planes = random_floats(count, 0, 1);
+        void *stored =
+            to_device(stored_as(planes, count, out.type), count * dnt_type_bytes(out.type));
+        OK(dnt_cpu_import_planes(planes, out.host, DNT_F32, NULL));
+        OK(gpu->import_planes(stored, out.device, out.type, NULL));
+        check_twin(out, dnt_round_up(out.host.c, 4) - out.host.c, 0);
+    }
+}
+
+TEST(gpu_preprocess_mixed_batches) {
+    const dnt_backend *gpu = need_gpu();
+    for (int i = 0; i < cases(20); i++) {
+        twin out = blank_twin(PICK(DNT_F16, DNT_F32), PICK(1, 5, 40), random_int(1, 50),
+                              random_int(1, 50), PICK(1, 3, 3, 4), 0);
+        dnt_source host[40], device[40];
+        for (int n = 0; n < out.host.n; n++) {
+            dnt_picture picture = {NULL, random_int(1, 90), random_int(1, 90),
+                                   random_int(DNT_RGB, DNT_UYVY)};
+            picture.pitch = dnt_row_bytes(picture.format, picture.width) + PICK(0, 5);
+            size_t bytes = dnt_picture_bytes(&picture);
+            picture.pixels = stored_as(random_floats(bytes, 0, 255), bytes, DNT_U8);
+            host[n] = device[n] = dnt_make_source(picture, out.host.w, out.host.h, PICK(0, 1));
+            device[n].picture.pixels = to_device(picture.pixels, bytes);
+        }
+        OK(dnt_cpu_preprocess(host, out.host, DNT_F32, NULL));
+        OK(gpu->preprocess(device, out.device, out.type, NULL));
+        check_twin(out, 4 - out.host.c, out.type == DNT_F16 ? 3e-4 : 3e-7);
+        release_scratch();
+    }
+}

@@ -1,0 +1,45 @@
+/* Tests that are linked against a darknet build. With the mode "off" it is stock. */
+#pragma once
+#include "darknet_calls.h"
+#include "support/models.h"
+
+#ifdef DNT_ALEXEYAB
+enum { IS_ALEXEYAB = 1, HOST_REGION = DNT_REGION_INTERLEAVED };
+#else
+enum { IS_ALEXEYAB = 0, HOST_REGION = DNT_REGION };
+#endif
+
+#ifdef GPU
+enum { HOST_HAS_GPU = 1 };
+#else
+enum { HOST_HAS_GPU = 0 };
+#endif
+
+/* With cuDNN, stock itself computes in TF32 or fp16, and is no better an oracle than that. */
+#ifdef CUDNN
+static const double STOCK_NOISE = 5e-3;
+#else
+static const double STOCK_NOISE = 0;
+#endif
+
+/* Without batch norm, so that stock's CPU path needs no correction. */
+extern const char PLAIN_CFG[];
+
+const char *mode_name(dnt_mode mode);
+/* Skips the test if the mode needs a GPU that is not there. */
+void use_mode(dnt_mode mode);
+
+/* These go with the test's scratch memory. */
+network *load_model(model_files model, int batch);
+network *load_stock_model(model_files model, int batch);
+image kept_image(image made);
+image letterboxed(const network *net, dnt_picture picture);
+/* One picture's heads, end to end. */
+floats host_heads(const network *net, int picture);
+box_list host_boxes(network *net, dnt_picture picture, float threshold, float overlap);
+
+/* The model's cfg at batch 1 and without the keys that this fork ignores. */
+model_files for_this_host(model_files model);
+/* network_predict, after making sure that the plan takes the network. */
+void predict_on_plan(network *net, float *input);
+void check_heads(floats ours, floats stock, double tolerance);

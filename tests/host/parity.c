@@ -1,0 +1,250 @@
+/* Stock's heads and boxes, through the hooks and through our reader. */
+#include "host/host.h"
+
+#include <glob.h>
+
+static const float THRESHOLD = 0.25f, OVERLAP = 0.45f;
+
+typedef struct {
+    floats heads;
+    box_list before, after; /* NMS */
+} result;
+
+typedef struct {
+    double worst;
+    double errors, sizes; /* sums of squares */
+    agreement before, after;
+} pool;
+
+static result from_host(network *net, dnt_picture picture, bool on_plan) {
+    float *input = letterboxed(net, picture).data;
+    if (on_plan)
+        predict_on_plan(net, input);
+    else
+        predict(net, input);
+    result made = {.heads = host_heads(net, 0)};
+    made.after = host_boxes(net, picture, THRESHOLD, OVERLAP);
+    /* For a tree, asking for boxes changes the heads. */
+    if (net->layers[net->n - 1].softmax_tree) predict(net, input);
+    made.before = host_boxes(net, picture, THRESHOLD, 1);
+    return made;
+}
+
+static result from_reader(dnt_detector *detector, dnt_picture picture) {
+    dnt_options all = detector->options;
+    all.overlap = 1;
+    dnt_detector *unsuppressed;
+    OK(dnt_share(detector, &all, &unsuppressed));
+    result made = {.before = detect_one(unsuppressed, picture),
+                   .after = detect_one(detector, picture)};
+    dnt_close(unsuppressed);
+    made.heads = detector_heads(detector, 0, (dnt_head_kind)HOST_REGION);
+    return made;
+}
+
+static void add_to_pool(pool *p, result ours, result stock, double tolerance) {
+    check_heads(ours.heads, stock.heads, tolerance);
+    double error = relative_l2(ours.heads.values, stock.heads.values, stock.heads.count), size = 0;
+    for (size_t i = 0; i < stock.heads.count; i++)
+        size += (double)stock.heads.values[i] * stock.heads.values[i];
+    p->worst = fmax(p->worst, error);
+    p->errors += error * error * size;
+    p->sizes += size;
+    tally_agreement(ours.before, stock.before, THRESHOLD, &p->before);
+    tally_agreement(ours.after, stock.after, THRESHOLD, &p->after);
+}
+
+/* The bound on the heads is over all the pictures; one alone may be twice as far off in fp16. The
+ * tallies count both sides' boxes. */
+static void check_pool(const char *what, pool p, int least_boxes, dnt_mode mode) {
+    printf("  %s: heads within %.1e (worst picture %.1e), %d/%d boxes paired before NMS, %d/%d "
+           "after\n",
+           what, sqrt(p.errors / p.sizes), p.worst, p.before.paired, p.before.needed,
+           p.after.paired, p.after.needed);
+    NEAR(sqrt(p.errors / p.sizes), 0, mode == DNT_FP16 ? 5e-3 : fmax(1e-4, STOCK_NOISE));
+    CHECK(p.after.needed >= 2 * least_boxes);
+    CHECK(p.before.paired == p.before.needed);
+    CHECK(p.after.paired >= 0.99 * p.after.needed);
+}
+
+static void pool_model(const char *name, char **paths, int count, dnt_mode mode, pool pools[2]) {
+    use_mode(mode);
+    describe_case("%s", name);
+    model_files model = for_this_host(trained_model(name));
+    network *stock = load_stock_model(model, 1), *hooked = load_model(model, 1);
+    dnt_detector *detector = open_detector(model, options_for(mode));
+    result *expected = scratch(count * sizeof *expected);
+    dnt_picture *pictures = scratch(count * sizeof *pictures);
+    switch_mode("off");
+    for (int i = 0; i < count; i++)
+        expected[i] = from_host(stock, pictures[i] = load_picture(paths[i]), false);
+    use_mode(mode);
+    for (int i = 0; i < count; i++) {
+        add_to_pool(&pools[0], from_host(hooked, pictures[i], true), expected[i],
+                    mode == DNT_FP16 ? 1e-2 : 1e-4);
+        add_to_pool(&pools[1], from_reader(detector, pictures[i]), expected[i],
+                    mode == DNT_FP16 ? 1e-2 : 1e-4);
+    }
+}
+
+static void check_coco_models(dnt_mode mode) {
+    static const char *const models[] = {"yolo-fastest", "yolov3-nano", "yolo-lite-coco"};
+    for (int m = 0; m < COUNT(models); m++) {
+        pool pools[2] = {0};
+        int count;
+        char **paths = photos(&count);
+        pool_model(models[m], paths, cases(count), mode, pools);
+        check_pool(format("%s, hooks", models[m]), pools[0], cases(5) == 5 ? 200 : 20, mode);
+        check_pool(format("%s, reader", models[m]), pools[1], cases(5) == 5 ? 200 : 20, mode);
+        release_scratch();
+    }
+}
+
+TEST(host_coco_models_cpu) {
+    check_coco_models(DNT_CPU);
+}
+TEST(host_coco_models_fp32) {
+    check_coco_models(DNT_FP32);
+}
+TEST(host_coco_models_fp16) {
+    check_coco_models(DNT_FP16);
+}
+
+static void check_other_models(dnt_mode mode) {
+    pool pools[2] = {0};
+    int count;
+    char **paths = photos(&count), *face = test_data("formats/jpeg/hopper.jpg");
+    pool_model("yolo-lite-voc", paths, 6, mode, pools);
+    pool_model("dronetv3", paths, 2, mode, pools);
+    if (IS_ALEXEYAB) pool_model("yoloface", &face, 1, mode, pools);
+    check_pool("hooks", pools[0], 3, mode);
+    check_pool("reader", pools[1], 3, mode);
+}
+
+TEST(host_other_models_cpu) {
+    check_other_models(DNT_CPU);
+}
+TEST(host_other_models_fp16) {
+    check_other_models(DNT_FP16);
+}
+
+static void check_built_in_models(dnt_mode mode) {
+    pool pools[2] = {0};
+    char *path = "models/shapes.jpg";
+    pool_model("shapes-v2", &path, 1, mode, pools);
+    pool_model("shapes-v3", &path, 1, mode, pools);
+    check_pool("hooks", pools[0], 8, mode);
+    check_pool("reader", pools[1], 8, mode);
+}
+
+TEST(host_built_in_models_cpu) {
+    check_built_in_models(DNT_CPU);
+}
+TEST(host_built_in_models_fp16) {
+    check_built_in_models(DNT_FP16);
+}
+
+static void check_random_graph(dnt_mode mode, int batch) {
+    double tolerance = mode == DNT_FP16 ? 5e-2 : 1e-4;
+    int channels = PICK(1, 3, 3);
+    dnt_picture pictures[3] = {0};
+    for (int i = 0; i < batch; i++)
+        pictures[i] = random_picture(random_int(40, 70), random_int(40, 70),
+                                     channels == 1 ? DNT_GRAY : DNT_RGB);
+    model_files model = generated_model(
+        random_cfg((graph_rules){IS_ALEXEYAB, !HOST_HAS_GPU, channels, batch}), pictures[0]);
+    network *stock = load_stock_model(model, batch), *hooked = load_model(model, batch);
+    float *input = scratch(sizeof(float) * stock->inputs * batch);
+    switch_mode("off");
+    for (size_t i = 0; i < (size_t)batch; i++)
+        memcpy(input + i * stock->inputs, letterboxed(stock, pictures[i]).data,
+               stock->inputs * sizeof(float));
+    predict(stock, input);
+    floats expected[3];
+    for (int i = 0; i < batch; i++)
+        expected[i] = host_heads(stock, i);
+    box_list boxes = host_boxes(stock, pictures[0], THRESHOLD, 1);
+
+    switch_mode("layers");
+    predict(stock, input);
+    for (int i = 0; i < batch; i++)
+        check_heads(host_heads(stock, i), expected[i], 1e-5);
+
+    use_mode(mode);
+    predict_on_plan(hooked, input);
+    dnt_options options = options_for(mode);
+    options.batch = batch;
+    options.overlap = 1;
+    dnt_detector *detector = open_detector(model, options);
+    OK(dnt_detect(detector, pictures, batch));
+    for (int i = 0; i < batch; i++) {
+        check_heads(host_heads(hooked, i), expected[i], tolerance);
+        check_heads(detector_heads(detector, i, (dnt_head_kind)HOST_REGION), expected[i],
+                    tolerance);
+    }
+    agreement tally = {0};
+    tally_agreement(host_boxes(hooked, pictures[0], THRESHOLD, 1), boxes, THRESHOLD, &tally);
+    tally_agreement(detect_one(detector, pictures[0]), boxes, THRESHOLD, &tally);
+    CHECK(mode == DNT_FP16 || tally.paired == tally.needed);
+}
+
+/* Generated weights amplify rounding more than trained ones, stock's as well as ours. */
+static void need_exact_stock(void) {
+    if (STOCK_NOISE > 0) SKIP("with cuDNN, stock is too inexact an oracle for generated weights");
+}
+
+static void check_random_graphs(dnt_mode mode) {
+    need_exact_stock();
+    use_mode(mode);
+    for (int i = 0; i < cases(100); i++) {
+        describe_case("graph %d", i);
+        check_random_graph(mode, PICK(1, 3));
+        release_scratch();
+    }
+}
+
+TEST(host_random_graphs_cpu) {
+    check_random_graphs(DNT_CPU);
+}
+TEST(host_random_graphs_fp32) {
+    check_random_graphs(DNT_FP32);
+}
+TEST(host_random_graphs_fp16) {
+    check_random_graphs(DNT_FP16);
+}
+
+/* With generated weights, so only the heads are held to a bound. DNT_TEST_CFGS narrows the cfgs. */
+TEST(host_full_size_cfgs) {
+    need_gpu();
+    need_exact_stock();
+    if (!HOST_HAS_GPU) SKIP("stock would take minutes on the CPU");
+    const char *pattern = getenv("DNT_TEST_CFGS");
+    glob_t *cfgs = malloc(sizeof *cfgs);
+    CHECK(cfgs && glob(pattern ? pattern : "build/darknet/cfg/yolov[23]*.cfg", GLOB_BRACE, NULL,
+                       cfgs) == 0);
+    for (size_t i = 0; i < cfgs->gl_pathc; i++) {
+        describe_case("%s", cfgs->gl_pathv[i]);
+        dnt_picture picture = load_picture("build/darknet/data/dog.jpg");
+        model_files model = generated_model(
+            read_file_whole(for_this_host((model_files){cfgs->gl_pathv[i]}).cfg, NULL), picture);
+        network *net = load_model(model, 1);
+        switch_mode("off");
+        result stock = from_host(net, picture, false);
+        for (dnt_mode mode = DNT_FP16; mode <= DNT_FP32; mode++) {
+            pool both = {0};
+            /* Past YOLOv3's depth, storing in fp16 alone costs more: 1.1e-2 on YOLOv4 at 608. */
+            double bound = mode == DNT_FP32 ? 1e-4 : net->n <= 120 ? 1e-2 : 3e-2;
+            use_mode(mode);
+            add_to_pool(&both, from_host(net, picture, true), stock, bound);
+            add_to_pool(&both, from_reader(open_detector(model, options_for(mode)), picture), stock,
+                        bound);
+            printf("  %s, %s: heads within %.1e, %d/%d boxes paired before NMS\n",
+                   cfgs->gl_pathv[i], mode_name(mode), both.worst, both.before.paired,
+                   both.before.needed);
+            CHECK(mode == DNT_FP16 || both.before.paired == both.before.needed);
+        }
+        release_scratch();
+    }
+    globfree(cfgs);
+    free(cfgs);
+}

@@ -1,0 +1,123 @@
+#include "support/models.h"
+
+#include "generate.h"
+#include "support/memory.h"
+
+#include <glob.h>
+#include <stb/stb_image.h>
+
+model_files trained_model(const char *name) {
+    if (strncmp(name, "shapes", 6) == 0)
+        return (model_files){format("models/%s.cfg", name), format("models/%s.weights", name)};
+    return (model_files){test_data(format("models/%s.cfg", name)),
+                         test_data(format("models/%s.weights", name))};
+}
+
+model_files generated_model(const char *cfg_text, dnt_picture picture) {
+    static int made;
+    made++;
+    model_files model = {write_text(format("generated-%d.cfg", made), cfg_text),
+                         temporary(format("generated-%d.weights", made))};
+    OK(generate_weights(model.cfg, picture, model.weights));
+    at_end((void (*)(void *))(void (*)(void))remove, model.weights);
+    return model;
+}
+
+char *with_line(const char *text, const char *key, const char *line) {
+    char *changed = format("%s", text);
+    for (size_t at = 0; changed[at]; at += changed[at] == '\n') {
+        if (strncmp(changed + at, key, strlen(key)) == 0) {
+            changed = format("%.*s%s%s", (int)at, changed, line,
+                             changed + at + strcspn(changed + at, "\n"));
+            at += strlen(line);
+        }
+        at += strcspn(changed + at, "\n");
+    }
+    return changed;
+}
+
+dnt_picture load_picture(const char *path) {
+    dnt_picture picture = {0};
+    picture.pixels = at_end(free, stbi_load(path, &picture.width, &picture.height, NULL, 3));
+    EXPECT(picture.pixels, "cannot load %s", path);
+    return picture;
+}
+
+dnt_picture random_picture(int width, int height, dnt_format format) {
+    dnt_picture picture = {NULL, width, height, format, 0, dnt_row_bytes(format, width)};
+    size_t bytes = dnt_picture_bytes(&picture);
+    uint8_t *pixels = scratch(bytes);
+    for (size_t i = 0; i < bytes; i++)
+        pixels[i] = random_int(0, 255);
+    picture.pixels = pixels;
+    return picture;
+}
+
+char **photos(int *count) {
+    glob_t *found = scratch(sizeof *found);
+    CHECK(glob(format("%s/*.jpg", test_data("coco64")), 0, NULL, found) == 0);
+    at_end((void (*)(void *))globfree, found);
+    *count = (int)found->gl_pathc;
+    return found->gl_pathv;
+}
+
+dnt_options options_for(dnt_mode mode) {
+    if (mode != DNT_CPU) need_gpu();
+    dnt_options options = DNT_DEFAULT_OPTIONS;
+    options.mode = mode;
+    options.fit = DNT_LETTERBOX;
+    return options;
+}
+
+static void close_detector(void *detector) {
+    dnt_close(detector);
+}
+
+dnt_detector *open_detector(model_files model, dnt_options options) {
+    dnt_detector *detector;
+    OK(dnt_open(model.cfg, model.weights, &options, &detector));
+    return at_end(close_detector, detector);
+}
+
+box_list detect_one(dnt_detector *detector, dnt_picture picture) {
+    box_list list;
+    OK(dnt_detect(detector, &picture, 1));
+    const dnt_box *boxes = dnt_boxes(detector, 0, &list.count);
+    list.boxes = memcpy(scratch(list.count * sizeof *boxes), boxes, list.count * sizeof *boxes);
+    return list;
+}
+
+floats detector_heads(const dnt_detector *detector, int picture, dnt_head_kind region_kind) {
+    const dnt_network *network = detector->pipeline.network;
+    const dnt_backend *backend = network->backend;
+    floats all = {0};
+    for (int i = 0; i < network->head_count; i++)
+        all.count += (size_t)dnt_head_boxes(&network->heads[i].head) *
+                     dnt_head_entries(&network->heads[i].head);
+    float *device, *next;
+    OK(backend->allocate(DNT_DEVICE_MEMORY, all.count * sizeof(float), (void **)&device));
+    next = device;
+    for (int i = 0; i < network->head_count; i++) {
+        dnt_head_input input = network->heads[i];
+        input.data =
+            (const char *)input.data + picture * input.picture_step * dnt_type_bytes(input.type);
+        if (dnt_is_region(&input.head)) input.head.kind = region_kind;
+        OK(backend->activate_head(&input, 1, next, DNT_F32, network->streams[0]));
+        next += (size_t)dnt_head_boxes(&input.head) * dnt_head_entries(&input.head);
+    }
+    all.values = scratch(all.count * sizeof(float));
+    OK(backend->copy(all.values, device, all.count * sizeof(float), network->streams[0]));
+    backend->release(DNT_DEVICE_MEMORY, device);
+    return all;
+}
+
+memory_use memory_in_use(dnt_mode mode) {
+    return (memory_use){host_bytes_in_use(), mode == DNT_CPU ? 0 : gpu_bytes_in_use()};
+}
+
+/* The slack is the allocator's caches, and the driver's own. */
+void check_memory_is_flat(memory_use before, dnt_mode mode) {
+    memory_use after = memory_in_use(mode);
+    NEAR(fmax(after.host - before.host, 0), 0, mode == DNT_CPU ? 8e3 : 500e3);
+    NEAR(after.gpu, before.gpu, 4.2e6);
+}

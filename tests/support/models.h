@@ -1,0 +1,60 @@
+/* Models and pictures for tests. All of it goes with the test's scratch memory. */
+#pragma once
+#include "agreement.h"
+#include "engine/detector.h"
+#include "support/test.h"
+
+typedef struct {
+    char *cfg, *weights;
+} model_files;
+
+/* "shapes-v2" and "shapes-v3" are built in; other names are those of the test data. */
+model_files trained_model(const char *name);
+model_files generated_model(const char *cfg_text, dnt_picture picture);
+/* The cfg's text with each line that starts with `key` replaced. */
+char *with_line(const char *text, const char *key, const char *line);
+
+dnt_picture load_picture(const char *path);
+dnt_picture random_picture(int width, int height, dnt_format format);
+/* The pictures of coco64. */
+char **photos(int *count);
+
+typedef struct {
+    bool alexeyab;       /* use the layers that only that fork has */
+    bool avoid_cpu_bugs; /* leave out what stock gets wrong on the CPU */
+    int channels, batch;
+} graph_rules;
+
+char *random_cfg(graph_rules rules);
+
+/* Letterboxing. Skips the test if the mode needs a GPU that is not there. */
+dnt_options options_for(dnt_mode mode);
+dnt_detector *open_detector(model_files model, dnt_options options);
+box_list detect_one(dnt_detector *detector, dnt_picture picture);
+
+typedef struct {
+    float *values;
+    size_t count;
+} floats;
+
+/* One picture's heads after the latest detection, end to end, as darknet's layers output them.
+ * Regions are of `region_kind`. */
+floats detector_heads(const dnt_detector *detector, int picture, dnt_head_kind region_kind);
+
+/* A test on the CPU ops and another in fp16. */
+#define ON_BOTH(group, name)                                                                       \
+    static void name(dnt_mode mode);                                                               \
+    TEST(group##_##name##_cpu) {                                                                   \
+        name(DNT_CPU);                                                                             \
+    }                                                                                              \
+    TEST(group##_##name##_gpu) {                                                                   \
+        name(DNT_FP16);                                                                            \
+    }                                                                                              \
+    static void name(dnt_mode mode)
+
+typedef struct {
+    double host, gpu;
+} memory_use;
+
+memory_use memory_in_use(dnt_mode mode);
+void check_memory_is_flat(memory_use before, dnt_mode mode);

@@ -1,0 +1,221 @@
+"""A darknet build with the plugin, as its users run it."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from unittest import SkipTest
+
+from support.programs import BUILD, CFG, DATA, NAMES, PICTURE, ROOT, WEIGHTS, has_gpu, need, run
+
+HOST = (ROOT / os.environ.get("DNT_TEST_DARKNET", BUILD / "darknet-cpu")).resolve()
+IS_ALEXEYAB = (HOST / "src/dark_cuda.c").exists()
+OURS = {"DARKNET_TURBO": "fp16" if has_gpu() else "cpu"}
+OFF = {"DARKNET_TURBO": "off"}
+
+
+def only_for(alexeyab):
+    if alexeyab != IS_ALEXEYAB:
+        raise SkipTest("needs DARKNET=DIR of AlexeyAB's" if alexeyab else "is for pjreddie's")
+
+
+def set_up_folder(pictures=(PICTURE,) * 4, names=NAMES):
+    """Returns the environment that lets darknet find its label pictures."""
+    Path("list.txt").write_text("".join(f"{path}\n" for path in pictures))
+    settings = (
+        f"classes={len(names.read_text().splitlines())}\nnames={names}\nresults=.\nbackup=.\n"
+    )
+    Path("set.data").write_text(settings + "train=list.txt\nvalid=list.txt\n")
+    Path("data").symlink_to(HOST / "data" if IS_ALEXEYAB else BUILD / "darknet/data")
+    source = ROOT / "tests/drop_in/find_labels.c"
+    run("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", "labels.so", "-ldl")
+    return {"LD_PRELOAD": str(Path("labels.so").resolve())}
+
+
+def detector(action, *words, env, program=HOST / "darknet", cfg=CFG, weights=WEIGHTS):
+    return run(
+        program,
+        "detector",
+        action,
+        "set.data",
+        cfg,
+        weights,
+        *words,
+        *["-dont_show"] * IS_ALEXEYAB,
+        env=env,
+    )
+
+
+def announcements(done):
+    return re.findall(r"darknet-turbo: (.*)", done.err)
+
+
+def scores(done):
+    return sorted(re.findall(r"^([a-z]+): (\d+)%", done.out, re.M))
+
+
+def assert_same_rows(ours, stock, tolerance):
+    """Each side's rows of numbers, in any order."""
+    assert len(ours) == len(stock) >= 6, (ours, stock)
+    for row in ours:
+        assert any(
+            all(abs(a - b) <= tolerance for a, b in zip(row, other, strict=True)) for other in stock
+        ), (row, stock)
+
+
+def numbers(text):
+    return [
+        [float(word) for word in re.findall(r"-?\d+\.?\d*(?:e-?\d+)?", line)]
+        for line in text.splitlines()
+    ]
+
+
+def test_detector_test_gives_stocks_objects():
+    labels = set_up_folder()
+    stock = scores(detector("test", PICTURE, env=labels | OFF))
+    for mode in {OURS["DARKNET_TURBO"], "cpu", "layers"}:
+        done = detector("test", PICTURE, env=labels | {"DARKNET_TURBO": mode})
+        assert len(announcements(done)) == 1 and "stock" not in announcements(done)[0]
+        assert len(stock) == 6 and Path("predictions.jpg").exists()
+        for (name, score), (stock_name, stock_score) in zip(scores(done), stock, strict=True):
+            assert name == stock_name and abs(int(score) - int(stock_score)) <= 2
+
+
+def test_darknet_detect():
+    labels = set_up_folder()
+    Path("cfg").mkdir()
+    Path("set.data").rename("cfg/coco.data")
+    done = run(HOST / "darknet", "detect", CFG, WEIGHTS, PICTURE, env=labels | OURS)
+    assert len(scores(done)) == 6 and "running" in announcements(done)[0]
+
+
+def valid_rows(**options):
+    detector("valid", **options)
+    return [
+        [index, *row]
+        for index, path in enumerate(sorted(Path().glob("comp4_*.txt")))
+        for row in numbers(path.read_text())
+    ]
+
+
+def test_detector_valid_gives_stocks_boxes():
+    set_up_folder()
+    ours, stock = ([row for row in valid_rows(env=env) if row[1] > 0.25] for env in (OURS, OFF))
+    assert_same_rows(ours, stock, 1)
+
+
+def test_off_is_the_unhooked_build():
+    only_for(alexeyab=False)
+    if "-DGPU" in (HOST / "obj/darknet_turbo.facts").read_text():
+        raise SkipTest("the unhooked build is for the CPU")
+    set_up_folder()
+    unhooked = valid_rows(env={}, program=BUILD / "darknet-stock/darknet")
+    assert len(unhooked) >= 24 and valid_rows(env=OFF) == unhooked
+    assert valid_rows(env={"CUDA_VISIBLE_DEVICES": "", "DARKNET_TURBO": ""}) == unhooked
+    for setting, words in (("", "running stock darknet: "), ("fp8", "fp8 is not one of")):
+        done = detector("valid", env={"CUDA_VISIBLE_DEVICES": "", "DARKNET_TURBO": setting})
+        assert len(announcements(done)) == 1 and words in announcements(done)[0]
+
+
+def test_shared_library_through_ctypes():
+    only_for(alexeyab=False)
+    script = (sys.executable, ROOT / "tests/drop_in/through_ctypes.py", HOST / "libdarknet.so")
+    ours, stock = (run(*script, CFG, WEIGHTS, PICTURE, env=env) for env in (OURS, OFF))
+    assert "stock" not in announcements(ours)[0]
+    assert_same_rows(numbers(ours.out), numbers(stock.out), 1)
+
+
+def test_static_library_brings_the_plugin():
+    only_for(alexeyab=False)
+    Path("user.c").write_text(
+        "void do_nms_sort(void *, int, int, float);\n"
+        "int main(void) { do_nms_sort(0, 0, 1, 0.5f); }\n"
+    )
+    libraries = (HOST / "obj/darknet_turbo.facts").read_text().partition("libraries ")[2].split()
+    run("cc", "user.c", HOST / "libdarknet.a", *libraries, "-o", "user")
+    assert announcements(run("./user", env={"DARKNET_TURBO": "cpu"})) == ["running on the CPU"]
+
+
+def test_warns_of_short_weights_at_the_first_prediction():
+    set_up_folder()
+    Path("short.weights").write_bytes(WEIGHTS.read_bytes()[:-4000])
+    done = detector("valid", env=OURS, weights="short.weights")
+    (warning,) = (line for line in announcements(done) if "warning" in line)
+    assert "short.weights" in warning and str(WEIGHTS.stat().st_size) in warning
+
+
+def test_warns_of_keys_that_pjreddies_misreads():
+    only_for(alexeyab=False)
+    set_up_folder()
+    text = (
+        CFG.read_text()
+        .replace("=leaky", "=mish")
+        .replace("[yolo]", "[yolo]\nscale_x_y=1.2\nnew_coords=1")
+    )
+    Path("newer.cfg").write_text(text.replace("layers=-4", "layers=-4\ngroups=2"))
+    (warning,) = (
+        line
+        for line in announcements(detector("valid", env=OURS, cfg="newer.cfg"))
+        if "misreads" in line
+    )
+    assert all(warning.count(key) == 1 for key in ("=mish", "scale_x_y", "new_coords", "groups"))
+
+
+def stock_map(done):
+    return float(re.findall(r"mAP@0.50\) = \S+ or ([\d.]+) %", done.out)[-1])
+
+
+def test_alexeyab_map():
+    only_for(alexeyab=True)
+    models = need(DATA / "models")
+    set_up_folder(sorted((DATA / "coco64").glob("*.jpg")), models / "yolo-fastest.names")
+    for name, published in (
+        ("yolo-fastest", 30.25),
+        ("yolov3-nano", 30.22),
+        ("yolo-lite-coco", 16.26),
+    ):
+        files = {"cfg": models / f"{name}.cfg", "weights": models / f"{name}.weights"}
+        ours, stock = (stock_map(detector("map", env=env, **files)) for env in (OURS, OFF))
+        print(f"  {name}: mAP {ours} beside stock's {stock}")
+        assert abs(ours - stock) <= 0.15 and abs(ours - published) <= 0.15
+
+
+def test_alexeyab_training_with_map():
+    only_for(alexeyab=True)
+    Path("own.jpg").write_bytes(PICTURE.read_bytes())
+    run(BUILD / "darknet-turbo", "detect", CFG, WEIGHTS, "own.jpg", "-save_labels")
+    set_up_folder(["own.jpg"] * 4)
+    # With more than one picture a pass, stock's own -map fails in cuDNN's half mode.
+    settings = "[net]\nmax_batches=3\nlearning_rate=0\nbatch=2\nsubdivisions=2"
+    Path("train.cfg").write_text(CFG.read_text().replace("[net]", settings))
+    ours, stock = (
+        detector("train", "-map", "-clear", env=env, cfg="train.cfg") for env in (OURS, OFF)
+    )
+    assert announcements(ours) == ["training has started: running stock darknet from here on"]
+    assert stock_map(ours) == stock_map(stock) > 50
+
+
+def test_alexeyab_python_with_batches():
+    only_for(alexeyab=True)
+    Path("libdarknet.so").symlink_to(need(HOST / "libdarknet.so"))
+    Path("darknet.py").write_text((HOST / "darknet.py").read_text())
+    set_up_folder()
+    script = (sys.executable, ROOT / "tests/drop_in/through_darknet_py.py", CFG, WEIGHTS, PICTURE)
+    ours, stock = (run(*script, env=env | {"PYTHONPATH": "."}) for env in (OURS, OFF))
+    assert len(announcements(ours)) == 1 and "stock" not in announcements(ours)[0]
+    rows = [json.loads(Path(f"{env['DARKNET_TURBO']}.json").read_text()) for env in (OURS, OFF)]
+    assert len(rows[0]) == 4 * 6
+    assert_same_rows(*rows, 0.5)
+
+
+def test_alexeyab_cpp_detector():
+    only_for(alexeyab=True)
+    source = ROOT / "tests/drop_in/through_detector.cpp"
+    run("c++", "-I", HOST / "include", source, need(HOST / "libdarknet.so"), "-o", "user")
+    found = {"LD_LIBRARY_PATH": str(HOST)}
+    ours, stock = (run("./user", CFG, WEIGHTS, PICTURE, env=env | found) for env in (OURS, OFF))
+    assert len(announcements(ours)) == 1 and "stock" not in announcements(ours)[0]
+    assert_same_rows(
+        *(numbers("\n".join(re.findall("box .*", each.out))) for each in (ours, stock)), 1
+    )

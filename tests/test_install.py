@@ -1,0 +1,146 @@
+"""From the latest commit to an installed product, and the examples."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+from unittest import SkipTest
+
+from support.programs import BUILD, CFG, PICTURE, ROOT, WEIGHTS, has_gpu, need, need_module, run
+
+CPU = {"DARKNET_TURBO": "cpu"}
+# Outside this build's make, and without CUDA, whose kernels take minutes.
+MAKE = ("env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", "-s", f"-j{os.cpu_count()}", "NVCC=")
+
+
+def need_tools(*names):
+    need(ROOT / ".git")
+    for name in names:
+        if not shutil.which(name):
+            raise SkipTest(f"no {name}")
+
+
+def count_boxes(*words, env):
+    return len(
+        re.findall(r"class \d|^  \d: ", run(*words, CFG, WEIGHTS, PICTURE, env=env).out, re.M)
+    )
+
+
+def check_drop_in(makefile):
+    """Into a tree that has been built before, as most are."""
+    shutil.copytree(BUILD / "darknet-stock", "darknet")
+    run(*MAKE, "-C", "darknet", "-f", "Makefile", "-f", makefile, "DEBUG=1")
+    script = (sys.executable, ROOT / "tests/drop_in/through_ctypes.py", "darknet/libdarknet.so")
+    done = run(*script, CFG, WEIGHTS, PICTURE, env=CPU)
+    assert len(done.out.splitlines()) == 6 and "darknet-turbo: running on the CPU" in done.err
+    shutil.rmtree("darknet")
+
+
+def check_installed(source):
+    prefix = Path("prefix").resolve()
+    run(*MAKE, "-C", source, "install", f"PREFIX={prefix}", f"DESTDIR={Path('stage').resolve()}")
+    Path(f"stage{prefix}").rename(prefix)
+    shutil.rmtree(source)
+    env = CPU | {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig", "LD_LIBRARY_PATH": f"{prefix}/lib"}
+    assert count_boxes(prefix / "bin/darknet-turbo", "detect", env=env) == 6
+    flags = run("pkg-config", "--cflags", "--libs", "darknet-turbo", env=env).out.split()
+    run(
+        "cc",
+        ROOT / "examples/yolov3.c",
+        BUILD / "objects/examples/stb.c.o",
+        "-I",
+        BUILD / "packages/libstb-dev/usr/include",
+        *flags,
+        "-lm",
+        "-o",
+        "example",
+    )
+    assert count_boxes("./example", env=env) == 6
+    check_drop_in(run("pkg-config", "--variable=turbo_mk", "darknet-turbo", env=env).out.strip())
+
+
+def test_from_an_archive():
+    need_tools("git", "pkg-config")
+    run(*MAKE, "-C", ROOT, "dist", f"BUILD={Path.cwd()}")
+    (archive,) = Path().glob("*.tar.gz")
+    shutil.unpack_archive(archive)
+    check_installed(archive.name.removesuffix(".tar.gz"))
+
+
+def test_from_a_clone():
+    need_tools("git", "pkg-config")
+    run("git", "clone", "-q", ROOT.as_uri(), "clone")
+    check_drop_in(Path("clone/plugin/turbo.mk").resolve())
+    check_installed("clone")
+
+
+def test_only_the_headers_functions_are_exported():
+    listing = run("nm", "-D", "--defined-only", BUILD / "libdarknet_turbo.so").out
+    exported = {line.split()[-1] for line in listing.splitlines()}
+    headers = "".join(path.read_text() for path in ROOT.glob("plugin/*.h"))
+    assert "dnt_open" in exported and exported <= set(
+        re.findall(r"DNT_API[^(;]*\b(dnt_\w+)\(", headers)
+    )
+    needed = run("objdump", "-p", BUILD / "libdarknet_turbo.so").out
+    assert re.search(r"SONAME +libdarknet_turbo.so.1\n", needed)
+    assert not re.search(r"NEEDED +lib(?!(c|m|dl|rt|pthread)\.)", needed)
+
+
+def test_headers_compile_as_c_and_cpp():
+    for header in ROOT.glob("plugin/*.h"):
+        Path("user.c").write_text(
+            f'#include "{header}"\ndnt_options options = DNT_DEFAULT_OPTIONS;\n'
+        )
+        for compiler in (("cc", "-std=c99"), ("c++", "-xc++", "-std=c++11")):
+            run(*compiler, "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only", "user.c")
+
+
+def test_c_examples():
+    assert count_boxes(BUILD / "yolov3", env={}) == 6
+    model = ROOT / "models/shapes-v2"
+    assert (
+        run(BUILD / "yolov2", f"{model}.cfg", f"{model}.weights", PICTURE, PICTURE).out.count(
+            "class"
+        )
+        == 12
+    )
+
+
+def test_python_example():
+    need_module("numpy")
+    need_module("PIL")
+    assert (
+        count_boxes(
+            sys.executable, ROOT / "examples/detect.py", env={"LD_LIBRARY_PATH": str(BUILD)}
+        )
+        == 6
+    )
+
+
+def test_rectify_example():
+    if not has_gpu():
+        raise SkipTest("no GPU")
+    run(BUILD / "rectify", CFG, WEIGHTS, PICTURE, 3, ".")
+    assert len(list(Path().glob("*-class-*.png"))) == 6
+
+
+def test_demo_and_compare():
+    compare = BUILD / f"with-{'gpu' if has_gpu() else 'cpu'}/compare"
+    names = ROOT / "models/shapes.names"
+    assert (
+        run(need(compare), CFG, WEIGHTS, PICTURE, names, "demo.jpg").out.count("boxes agree") == 3
+    )
+    assert Path("demo.jpg").exists()
+
+
+def test_download_checks_what_it_gets():
+    need_tools("curl")
+    for name in ("yolov3", "yolov2"):
+        Path(f"{name}.weights").write_text("<html>")
+    download, local = ROOT / "models/download.sh", {"WEIGHTS_URL": Path.cwd().as_uri()}
+    assert "SHA-1" in run(download, "yolov3", "got/x", env=local, status=1).err
+    assert "put it at got/x" in run(download, "yolov3-tiny", "got/x", env=local, status=1).err
+    assert not list(Path("got").iterdir())
+    run(download, "yolov2", "got/x", env=local)
+    assert "web page" in run(BUILD / "darknet-turbo", "detect", CFG, "got/x", PICTURE, status=1).err

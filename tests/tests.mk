@@ -1,0 +1,56 @@
+# make test and make bench.
+
+PYTHON ?= python3
+TEST_SUPPORT := $(call objects,tests/support/*.c examples/generate.c examples/agreement.c)
+
+FAILING_ALLOCATIONS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=aligned_alloc
+$(BUILD)/tests: $(call objects,tests/unit/*.c $(if $(NVCC),tests/gpu/*.c)) $(TEST_SUPPORT) $(STB) $(BUILD)/darknet_turbo.o
+	$(call link,$(FAILING_ALLOCATIONS))
+$(BUILD)/with-%/tests: private PROGRAM_FLAGS += $(FAILING_ALLOCATIONS)
+$(BUILD)/with-%/tests: $(wildcard tests/host/*.c) $(TEST_SUPPORT) $(BUILD)/darknet-%/darknet
+	$(link_with_host)
+$(BUILD)/bench-network: $(call objects,tests/bench/network.c tests/support/memory.c examples/generate.c) $(STB) $(BUILD)/darknet_turbo.o
+	$(call link,$(FAILING_ALLOCATIONS))
+$(BUILD)/bench-operators.so: $(call objects,tests/bench/plain.cu) $(BUILD)/darknet_turbo.o
+	$(call link,-shared $(CUDA_RUNTIME) -lstdc++)
+$(BUILD)/with-%/bench-stock: private PROGRAM_FLAGS += -Wl,--wrap=cuda_pull_array
+$(BUILD)/with-%/bench-stock: tests/bench/stock.c $(BUILD)/darknet-%/darknet
+	$(link_with_host)
+
+# The image operators with a loop in place of the GPU's threads.
+$(BUILD)/image-on-host.so: $(wildcard cuda/image/*.cu*) tests/image/on_host/image/threads.cuh $(call objects,plugin/engine/status.c)
+	@echo "c++ $@"; $(CXX) -std=c++17 -O1 -fno-strict-aliasing -fPIC -shared $(WARNINGS) -Wno-unknown-pragmas \
+		-I tests/image/on_host $(INCLUDES) $(filter %.o,$^) -x c++ $(filter %.cu,$^) -o $@
+
+# For CC=clang SANITIZE=fuzzer-no-link,address,undefined NVCC=; tests/fuzz/run.sh does it.
+$(BUILD)/fuzz: $(call objects,tests/fuzz/*.c examples/names.c $(patsubst %,examples/command/%.c,frame labels list paths y4m)) \
+		$(LIBRARY_OBJECTS)
+	$(call link,-fsanitize=fuzzer)
+
+EXAMPLES := $(addprefix $(BUILD)/,yolov2 yolov3 $(if $(NVCC),rectify))
+TEST_PROGRAMS := $(BUILD)/tests $(BUILD)/with-$(HOST)/tests
+.PHONY: test test-programs bench need-python
+need-python:
+	@command -v $(PYTHON) >/dev/null || { echo "This needs the package python3."; false; }
+test-programs: all $(TEST_PROGRAMS) $(EXAMPLES) $(BUILD)/image-on-host.so $(BUILD)/darknet-stock/darknet \
+	$(BUILD)/with-$(HOST)/compare
+# ONLY="reader command_video" runs the tests whose names start so.
+test: need-python test-programs
+	@DNT_TEST_BUILD=$(BUILD) DNT_TEST_DARKNET='$(call host_folder,$(HOST))' \
+		$(PYTHON) tests/run.py $(TEST_PROGRAMS) --only $(ONLY)
+
+# PART= picks some of these. MODEL= picks a network, and PEER=0 or PEER=eager changes its peer.
+PART ?= networks $(if $(MODEL),,operators stock images command)
+DATA ?= ../shared/data
+RUN_BENCH := PYTHONPATH=tests:models $(PYTHON) -m
+TRAINED := $(wildcard $(DATA)/models/yolov3-nano.cfg $(DATA)/models/yolov3-nano.weights)
+bench_networks = $(RUN_BENCH) bench.networks $(BUILD)/bench-network $(IMAGE) $(BUILD)/darknet/cfg $(DATA)/models \
+	$(if $(DARKNET),$(DARKNET)/cfg) --model '$(MODEL)' --peer $(or $(PEER),1) $(if $(CHART),--chart $(CHART))
+bench_operators = $(RUN_BENCH) bench.tensor_operators $(BUILD)/bench-operators.so
+bench_stock = $(BUILD)/with-gpu/bench-stock $(if $(TRAINED),$(TRAINED) $(IMAGE)) 2>$(BUILD)/bench-stock.log
+bench_images = $(RUN_BENCH) bench.image_operators $(BUILD)/libdarknet_turbo.so
+bench_command = $(RUN_BENCH) bench.command $(BUILD) $(IMAGE)
+BENCH_PROGRAMS := all $(addprefix $(BUILD)/,bench-network bench-operators.so with-gpu/bench-stock)
+bench: need-python $(if $(LOCAL_ARCHS),$(BENCH_PROGRAMS))
+	@test -n '$(LOCAL_ARCHS)' || { echo "The benchmarks need nvcc and an NVIDIA GPU."; false; }
+	@$(foreach part,$(PART),$(or $(bench_$(part)),echo "PART=$(part) is unknown"; exit 1) &&) true
