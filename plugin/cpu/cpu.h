@@ -53,3 +53,5 @@ typedef struct {
 
 /* Reorders them so that the survivors come first, and returns how many those are. */
 int dnt_cpu_contest(dnt_contender *contenders, int count, dnt_nms_rule rule);
+/* The same, for contenders that are already best first. */
+int dnt_cpu_contest_sorted(dnt_contender *contenders, int count, dnt_nms_rule rule);

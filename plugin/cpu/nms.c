@@ -8,7 +8,7 @@ static int best_first(const void *first, const void *second) {
     return a->score != b->score ? (a->score > b->score ? -1 : 1) : a->rank - b->rank;
 }
 
-int dnt_cpu_contest(dnt_contender *contenders, int count, dnt_nms_rule rule) {
+static void sort_best_first(dnt_contender *contenders, int count) {
     /* Most classes have a handful, for which calling qsort costs more than all the rest. */
     enum { HANDFUL = 8 };
     if (count > HANDFUL) qsort(contenders, count, sizeof *contenders, best_first);
@@ -19,6 +19,9 @@ int dnt_cpu_contest(dnt_contender *contenders, int count, dnt_nms_rule rule) {
             contenders[place] = contenders[place - 1];
         contenders[place] = next;
     }
+}
+
+int dnt_cpu_contest_sorted(dnt_contender *contenders, int count, dnt_nms_rule rule) {
     int survivors = 0;
     for (int i = 0; i < count; i++) {
         dnt_contender next = contenders[i];
@@ -30,6 +33,11 @@ int dnt_cpu_contest(dnt_contender *contenders, int count, dnt_nms_rule rule) {
         contenders[survivors++] = next;
     }
     return survivors;
+}
+
+int dnt_cpu_contest(dnt_contender *contenders, int count, dnt_nms_rule rule) {
+    sort_best_first(contenders, count);
+    return dnt_cpu_contest_sorted(contenders, count, rule);
 }
 
 static dnt_status suppress_columns(const float *boxes, float *scores, int count, int columns,

@@ -181,7 +181,7 @@ static bool suppress_by_objectness(detection *dets, int total, int classes, dnt_
     if (!done_on_gpu(dets, total, 0, (double)total * total / 2, rule)) {
         for (int i = 0; i < total; i++)
             contenders[i] = contender(dets, i, dets[i].objectness);
-        for (int loser = dnt_cpu_contest(contenders, total, rule); loser < total; loser++)
+        for (int loser = dnt_cpu_contest_sorted(contenders, total, rule); loser < total; loser++)
             dets[contenders[loser].index].objectness = 0;
     }
     for (int i = 0; i < total; i++) {
