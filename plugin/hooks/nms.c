@@ -164,19 +164,53 @@ void do_nms_sort(detection *dets, int total, int classes, float thresh) {
         dnt_stock_do_nms_sort(dets, total, classes, thresh);
 }
 
-static int by_objectness(const void *first, const void *second) {
-    const detection *a = first, *b = second;
-    return a->objectness != b->objectness ? (a->objectness > b->objectness ? -1 : 1)
-                                          : a->sort_class - b->sort_class;
+/* Rises as the objectness falls, and then with the position, which is its low half. */
+static uint64_t sort_key(float objectness, uint32_t position) {
+    uint32_t bits;
+    memcpy(&bits, &objectness, sizeof bits);
+    return (uint64_t)(bits >> 31 ? bits : bits ^ INT32_MAX) << 32 | position;
+}
+
+/* Returns the array that ends up sorted. With qsort, small jobs take as long as stock's. */
+static uint64_t *merge_sort(uint64_t *keys, uint64_t *spare, size_t count) {
+    for (size_t run = 1; run < count; run *= 2) {
+        for (size_t out = 0; out < count;) {
+            size_t left = out, middle = out + run < count ? out + run : count, right = middle,
+                   end = middle + run < count ? middle + run : count;
+            while (left < middle && right < end) {
+                bool from_right = keys[right] < keys[left];
+                spare[out++] = from_right ? keys[right] : keys[left];
+                right += from_right;
+                left += !from_right;
+            }
+            while (out < end)
+                spare[out++] = keys[left < middle ? left++ : right++];
+        }
+        uint64_t *merged = spare;
+        spare = keys;
+        keys = merged;
+    }
+    return keys;
+}
+
+static bool sort_by_objectness(detection *dets, size_t total) {
+    uint64_t *keys = malloc((total + 1) * (2 * sizeof *keys + sizeof *dets));
+    if (!keys) return false;
+    detection *given = memcpy(keys + 2 * total, dets, total * sizeof *dets);
+    for (size_t i = 0; i < total; i++)
+        keys[i] = sort_key(dets[i].objectness, i);
+    const uint64_t *sorted = merge_sort(keys, keys + total, total);
+    for (size_t i = 0; i < total; i++)
+        dets[i] = given[(uint32_t)sorted[i]];
+    free(keys);
+    return true;
 }
 
 static bool suppress_by_objectness(detection *dets, int total, int classes, dnt_nms_rule rule) {
     total = set_aside_empty(dets, total);
+    if (!sort_by_objectness(dets, total)) return false;
     dnt_contender *contenders = malloc((total + 1) * sizeof *contenders);
     if (!contenders) return false;
-    for (int i = 0; i < total; i++)
-        dets[i].sort_class = i;
-    qsort(dets, total, sizeof *dets, by_objectness);
     /* Losers drop out early when all boxes meet, so fewer of the pairs are ever compared. */
     if (!done_on_gpu(dets, total, 0, (double)total * total / 2, rule)) {
         for (int i = 0; i < total; i++)

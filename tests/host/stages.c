@@ -74,6 +74,8 @@ static void check_nms(dnt_mode mode) {
                              .classes = classes,
                              .prob = random_floats(classes, 0, 1),
                              .objectness = PICK(0, 1, 1, 1) * random_real(0, 1)};
+            /* Boxes of equal objectness must keep their order. */
+            if (random_int(0, 1)) d->objectness = roundf(d->objectness * 8) / 8;
             for (int c = 0; c < classes; c++)
                 if (random_int(1, 100) > percent) d->prob[c] = 0;
         }
