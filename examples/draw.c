@@ -29,10 +29,10 @@ static void fill(dnt_picture picture, area a, colour c) {
     size_t width = picture.width, height = picture.height, half = (width + 1) / 2;
     a = (area){dnt_max(a.left, 0), dnt_max(a.top, 0), dnt_min(a.right, picture.width),
                dnt_min(a.bottom, picture.height)};
-    if (picture.format == DNT_RGB) {
+    if (picture.format != DNT_I420) {
         const int channels[] = {c.r, c.g, c.b};
         for (int i = 0; i < 3; i++)
-            fill_plane(pixels + i, width, 3, a, channels[i]);
+            fill_plane(pixels + i, width, dnt_row_bytes(picture.format, 1), a, channels[i]);
         return;
     }
     dnt_yuv yuv = dnt_to_yuv((dnt_colour){c.r, c.g, c.b, 0});

@@ -57,13 +57,13 @@ static void write_bytes(void *stream, void *bytes, int count) {
 static dnt_status save_drawing(const outputs *o, frame *f, char *path) {
     if (are_same_file(path, f->path))
         return DNT_FAIL(DNT_BAD_FILE, "%s is an input; -draw needs another folder", path);
-    if (f->picture.on_device || f->picture.format != DNT_RGB) DNT_TRY(decode_picture(f, 3));
+    if (f->picture.on_device || f->picture.format == DNT_GRAY) DNT_TRY(decode_picture(f, 3));
     make_folders_for(path);
     result_file file;
     DNT_TRY(open_result(path, o->arguments->overwrite, &file));
     draw_boxes(f->picture, boxes_of(f), f->box_count, &o->classes);
-    if (stbi_write_jpg_to_func(write_bytes, file.stream, f->picture.width, f->picture.height, 3,
-                               f->picture.pixels, 90))
+    if (stbi_write_jpg_to_func(write_bytes, file.stream, f->picture.width, f->picture.height,
+                               (int)dnt_row_bytes(f->picture.format, 1), f->picture.pixels, 90))
         return commit_result(&file);
     abandon_result(&file);
     return DNT_FAIL(DNT_BAD_FILE, "%s: could not be encoded", path);
