@@ -25,6 +25,13 @@ static FILE *open_partial(result_file *file) {
     return file->partial ? fopen(file->partial, "wbxe") : NULL;
 }
 
+static void forget(result_file *file) {
+    if (file->stream && file->stream != stdout) fclose(file->stream);
+    free(file->path);
+    free(file->partial);
+    *file = (result_file){0};
+}
+
 dnt_status open_result(const char *path, bool may_replace, result_file *file) {
     struct stat earlier;
     bool is_stdout = strcmp(path, "-") == 0, exists = !is_stdout && stat(path, &earlier) == 0;
@@ -40,22 +47,13 @@ dnt_status open_result(const char *path, bool may_replace, result_file *file) {
     if (file->stream && is_file) fchmod(fileno(file->stream), earlier.st_mode & ACCESSPERMS);
     if (file->stream) return DNT_OK;
     dnt_set_error("%s: %m", path);
-    free(file->path);
-    free(file->partial);
-    *file = (result_file){0};
+    forget(file);
     return DNT_BAD_FILE;
 }
 
 dnt_status check_result(const result_file *file) {
     bool written = !file->stream || (fflush(file->stream) == 0 && !ferror(file->stream));
     return written ? DNT_OK : DNT_FAIL(DNT_BAD_FILE, "%s: %m", file->path);
-}
-
-static void forget(result_file *file) {
-    if (file->stream && file->stream != stdout) fclose(file->stream);
-    free(file->path);
-    free(file->partial);
-    *file = (result_file){0};
 }
 
 void abandon_result(result_file *file) {
