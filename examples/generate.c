@@ -140,7 +140,8 @@ static void calibrate(const dnt_network *network, int index, sums of, float *aim
 /* A convolution that shares weights takes its owner's, as they now are. */
 static dnt_status fit_convolution(const dnt_network *network, int index, const dnt_op *op) {
     const dnt_backend *backend = network->backend;
-    const dnt_layer *layers = network->model->graph.layers, *layer = &layers[index];
+    const dnt_graph *graph = &network->model->graph;
+    const dnt_layer *layer = &graph->layers[index];
     sums measured = {0};
     void *staging = NULL;
     float *floats = calloc(layer->filters, 4 * sizeof(float));
@@ -154,11 +155,7 @@ static dnt_status fit_convolution(const dnt_network *network, int index, const d
             &staging);
     if (status == DNT_OK) {
         if (!layer->shared) calibrate(network, index, measured, floats);
-        while (layer->shared)
-            layer = &layers[layer->shared - 1];
-        dnt_fold_batch_norm(layer, floats, floats + layer->filters);
-        dnt_filter_source source = {op->filter_shape, layer->weights, floats,
-                                    floats + layer->filters};
+        dnt_filter_source source = dnt_fold_filter(graph, network->plan.shapes, index, floats);
         status = backend->pack_filter(&source, DNT_F32, network->constants->of_layer[index],
                                       staging, network->streams[0]);
     }

@@ -78,11 +78,7 @@ static dnt_status pack_layer(const packer *p, int index, void *target) {
         return backend->copy(target, p->floats, shortcut_floats(layer, shape) * sizeof(float),
                              p->stream);
     }
-    while (layer->shared)
-        layer = &graph->layers[layer->shared - 1];
-    dnt_filter_source source = {dnt_layer_filter(graph, p->shapes, index), layer->weights,
-                                p->floats, p->floats + layer->filters};
-    dnt_fold_batch_norm(layer, p->floats, p->floats + layer->filters);
+    dnt_filter_source source = dnt_fold_filter(graph, p->shapes, index, p->floats);
     return backend->pack_filter(&source, p->type, target, p->staging, p->stream);
 }
 

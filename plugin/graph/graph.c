@@ -73,7 +73,12 @@ dnt_head dnt_sized_head(dnt_head head, dnt_shape grid, dnt_shape input) {
     return head;
 }
 
-void dnt_fold_batch_norm(const dnt_layer *convolution, float *scales, float *biases) {
+dnt_filter_source dnt_fold_filter(const dnt_graph *graph, const dnt_shape *shapes, int index,
+                                  float *floats) {
+    const dnt_layer *convolution = &graph->layers[index];
+    while (convolution->shared)
+        convolution = &graph->layers[convolution->shared - 1];
+    float *scales = floats, *biases = floats + convolution->filters;
     for (int f = 0; f < convolution->filters; f++) {
         double scale = 1, bias = convolution->biases[f];
         if (convolution->batch_normalize) {
@@ -83,6 +88,8 @@ void dnt_fold_batch_norm(const dnt_layer *convolution, float *scales, float *bia
         scales[f] = (float)scale;
         biases[f] = (float)bias;
     }
+    return (dnt_filter_source){dnt_layer_filter(graph, shapes, index), convolution->weights, scales,
+                               biases};
 }
 
 bool dnt_is_weighted(const dnt_layer *shortcut) {

@@ -103,8 +103,10 @@ dnt_filter_shape dnt_layer_filter(const dnt_graph *graph, const dnt_shape *shape
 /* A head with its grid, and its anchors as fractions of `input`. */
 dnt_head dnt_sized_head(dnt_head head, dnt_shape grid, dnt_shape input);
 
-/* Batch norm as one scale and one bias a filter. */
-void dnt_fold_batch_norm(const dnt_layer *convolution, float *scales, float *biases);
+/* A convolution's weights, its own or shared, with batch norm as one scale and one bias a filter.
+ * Those two go in `floats`. */
+dnt_filter_source dnt_fold_filter(const dnt_graph *graph, const dnt_shape *shapes, int index,
+                                  float *floats);
 bool dnt_is_weighted(const dnt_layer *shortcut);
 /* What a shortcut multiplies a channel of one of its sources by. */
 float dnt_shortcut_weight(const dnt_layer *shortcut, const dnt_shape *shapes, int source,
