@@ -206,23 +206,28 @@ static bool sort_by_objectness(detection *dets, size_t total) {
     return true;
 }
 
+static bool zero_losers_on_cpu(detection *sorted, int total, dnt_nms_rule rule) {
+    dnt_contender *contenders = malloc((total + 1) * sizeof *contenders);
+    if (!contenders) return false;
+    for (int i = 0; i < total; i++)
+        contenders[i] = contender(sorted, i, sorted[i].objectness);
+    for (int loser = dnt_cpu_contest_sorted(contenders, total, rule); loser < total; loser++)
+        sorted[contenders[loser].index].objectness = 0;
+    free(contenders);
+    return true;
+}
+
 static bool suppress_by_objectness(detection *dets, int total, int classes, dnt_nms_rule rule) {
     total = set_aside_empty(dets, total);
     if (!sort_by_objectness(dets, total)) return false;
-    dnt_contender *contenders = malloc((total + 1) * sizeof *contenders);
-    if (!contenders) return false;
     /* Losers drop out early when all boxes meet, so fewer of the pairs are ever compared. */
-    if (!done_on_gpu(dets, total, 0, (double)total * total / 2, rule)) {
-        for (int i = 0; i < total; i++)
-            contenders[i] = contender(dets, i, dets[i].objectness);
-        for (int loser = dnt_cpu_contest_sorted(contenders, total, rule); loser < total; loser++)
-            dets[contenders[loser].index].objectness = 0;
-    }
+    if (!done_on_gpu(dets, total, 0, (double)total * total / 2, rule) &&
+        !zero_losers_on_cpu(dets, total, rule))
+        return false;
     for (int i = 0; i < total; i++) {
         dets[i].sort_class = -1;
         if (dets[i].objectness == 0) memset(dets[i].prob, 0, classes * sizeof(float));
     }
-    free(contenders);
     return true;
 }
 
