@@ -150,19 +150,19 @@ static void *detect_repeatedly(void *argument) {
     return NULL;
 }
 
-static void check_threads(dnt_mode mode) {
+ON_BOTH(host, threads) {
     enum { THREADS = 8 };
     use_mode(mode);
     image picture = kept_image(to_image(load_picture("models/shapes.jpg")));
     worker workers[THREADS + 2];
-    pthread_t threads[THREADS];
+    pthread_t started[THREADS];
     for (int i = 0; i < COUNT(workers); i++)
         workers[i] =
             (worker){load_model(trained_model(i % 2 ? "shapes-v2" : "shapes-v3"), 1), picture};
     for (int i = 0; i < THREADS; i++)
-        CHECK(pthread_create(&threads[i], NULL, detect_repeatedly, &workers[i]) == 0);
+        CHECK(pthread_create(&started[i], NULL, detect_repeatedly, &workers[i]) == 0);
     for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(started[i], NULL);
     for (int i = THREADS; i < COUNT(workers); i++)
         detect_repeatedly(&workers[i]);
     for (int i = 0; i < COUNT(workers); i++) {
@@ -171,13 +171,6 @@ static void check_threads(dnt_mode mode) {
         CHECK(found.count > 3 && found.count == alone.count &&
               memcmp(found.boxes, alone.boxes, found.count * sizeof(dnt_box)) == 0);
     }
-}
-
-TEST(host_threads_cpu) {
-    check_threads(DNT_CPU);
-}
-TEST(host_threads_gpu) {
-    check_threads(DNT_FP16);
 }
 
 static uint32_t hash_of_weights(const network *net) {

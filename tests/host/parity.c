@@ -110,7 +110,7 @@ TEST(host_coco_models_fp16) {
     check_coco_models(DNT_FP16);
 }
 
-static void check_other_models(dnt_mode mode) {
+ON_BOTH(host, other_models) {
     pool pools[2] = {0};
     int count;
     char **paths = photos(&count), *face = test_data("formats/jpeg/hopper.jpg");
@@ -121,27 +121,13 @@ static void check_other_models(dnt_mode mode) {
     check_pool("reader", pools[1], 3, mode);
 }
 
-TEST(host_other_models_cpu) {
-    check_other_models(DNT_CPU);
-}
-TEST(host_other_models_fp16) {
-    check_other_models(DNT_FP16);
-}
-
-static void check_built_in_models(dnt_mode mode) {
+ON_BOTH(host, built_in_models) {
     pool pools[2] = {0};
     char *path = "models/shapes.jpg";
     pool_model("shapes-v2", &path, 1, mode, pools);
     pool_model("shapes-v3", &path, 1, mode, pools);
     check_pool("hooks", pools[0], 8, mode);
     check_pool("reader", pools[1], 8, mode);
-}
-
-TEST(host_built_in_models_cpu) {
-    check_built_in_models(DNT_CPU);
-}
-TEST(host_built_in_models_fp16) {
-    check_built_in_models(DNT_FP16);
 }
 
 static void check_random_graph(dnt_mode mode, int batch) {

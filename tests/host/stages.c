@@ -62,7 +62,7 @@ static void run_nms(int variant, detection *dets, int count, int classes) {
 #endif
 }
 
-static void check_nms(dnt_mode mode) {
+ON_BOTH(host, nms_has_stocks_result_and_order) {
     for (int i = 0; i < cases(60); i++) {
         int count = PICK(0, 1, 2, 30, 300, 700), classes = PICK(1, 3, 20), percent = PICK(5, 100),
             variant = i % (IS_ALEXEYAB ? 5 : 2);
@@ -87,13 +87,6 @@ static void check_nms(dnt_mode mode) {
         check_same_detections(ours, stock, count, classes);
         release_scratch();
     }
-}
-
-TEST(host_nms_has_stocks_result_and_order_cpu) {
-    check_nms(DNT_CPU);
-}
-TEST(host_nms_has_stocks_result_and_order_gpu) {
-    check_nms(DNT_FP16);
 }
 
 TEST(host_boxes_come_from_heads_that_the_caller_changed) {
