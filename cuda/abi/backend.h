@@ -99,6 +99,24 @@ const dnt_backend *dnt_cpu_backend(void);
 /* Null in a build without CUDA. */
 const dnt_backend *dnt_cuda_backend(void);
 
+typedef struct {
+    char *start;
+    size_t room;
+} dnt_scratch;
+
+/* Growing loses the contents, and leaves some spare, so that it is rare. */
+static inline dnt_status dnt_reserve(const dnt_backend *backend, dnt_memory memory, size_t bytes,
+                                     dnt_scratch *scratch) {
+    if (bytes <= scratch->room) return DNT_OK;
+    backend->release(memory, scratch->start);
+    scratch->start = NULL;
+    scratch->room = 0;
+    bytes += bytes / 4;
+    DNT_TRY(backend->allocate(memory, bytes, (void **)&scratch->start));
+    scratch->room = bytes;
+    return DNT_OK;
+}
+
 static inline dnt_head_input dnt_planar_head(const dnt_head *head, const void *data,
                                              dnt_type type) {
     int cells = head->width * head->height;

@@ -43,7 +43,7 @@ struct jpeg_queue {
     const uint8_t **files;
     size_t *sizes;
     nvjpegImage_t *targets;
-    buffer on_card;
+    dnt_scratch on_card;
 };
 
 static dnt_status started(nvjpegStatus_t status) {
@@ -107,7 +107,7 @@ dnt_status open_jpeg_queue(int room, jpeg_queue **queue) {
 void close_jpeg_queue(jpeg_queue *queue) {
     if (!queue) return;
     if (queue->header) CALL(nvjpegJpegStreamDestroy)(queue->header);
-    dnt_cuda_backend()->release(DNT_DEVICE_MEMORY, queue->on_card.bytes);
+    dnt_cuda_backend()->release(DNT_DEVICE_MEMORY, queue->on_card.start);
     free(queue->pictures);
     free(queue->files);
     free(queue->sizes);
@@ -135,19 +135,11 @@ bool queue_jpeg(jpeg_queue *queue, frame *f) {
 }
 
 static bool place_on_card(jpeg_queue *queue) {
-    buffer *memory = &queue->on_card;
     size_t bytes = 0;
     for (int i = 0; i < queue->count; i++)
         bytes += dnt_align(dnt_picture_bytes(queue->pictures[i]));
-    if (bytes > memory->room) {
-        dnt_cuda_backend()->release(DNT_DEVICE_MEMORY, memory->bytes);
-        *memory = (buffer){0};
-        bytes += bytes / 4;
-        if (dnt_cuda_backend()->allocate(DNT_DEVICE_MEMORY, bytes, (void **)&memory->bytes))
-            return false;
-        memory->room = bytes;
-    }
-    uint8_t *next = memory->bytes;
+    if (dnt_reserve(dnt_cuda_backend(), DNT_DEVICE_MEMORY, bytes, &queue->on_card)) return false;
+    uint8_t *next = (uint8_t *)queue->on_card.start;
     for (int i = 0; i < queue->count; i++) {
         queue->pictures[i]->pixels = next;
         queue->targets[i] = (nvjpegImage_t){{next}, {queue->pictures[i]->pitch}};

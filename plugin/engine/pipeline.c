@@ -52,7 +52,7 @@ void dnt_pipeline_close(dnt_pipeline *pipeline) {
     if (!pipeline->network) return;
     const dnt_backend *backend = pipeline->network->backend;
     dnt_network_close(pipeline->network);
-    backend->release(DNT_DEVICE_MEMORY, pipeline->pixels);
+    backend->release(DNT_DEVICE_MEMORY, pipeline->pixels.start);
     backend->release(DNT_DEVICE_MEMORY, pipeline->found.boxes);
     backend->release(DNT_DEVICE_MEMORY, pipeline->found.counts);
     backend->release(DNT_PINNED_MEMORY, pipeline->kept.boxes);
@@ -84,15 +84,8 @@ static dnt_status upload_pixels(dnt_pipeline *pipeline) {
     for (int i = 0; i < pipeline->count; i++)
         if (!pipeline->sources[i].picture.on_device)
             needed += dnt_align(dnt_picture_bytes(&pipeline->sources[i].picture));
-    if (needed > pipeline->pixel_room) {
-        backend->release(DNT_DEVICE_MEMORY, pipeline->pixels);
-        pipeline->pixels = NULL;
-        pipeline->pixel_room = 0;
-        DNT_TRY(
-            backend->allocate(DNT_DEVICE_MEMORY, needed + needed / 4, (void **)&pipeline->pixels));
-        pipeline->pixel_room = needed + needed / 4;
-    }
-    char *next = pipeline->pixels;
+    DNT_TRY(dnt_reserve(backend, DNT_DEVICE_MEMORY, needed, &pipeline->pixels));
+    char *next = pipeline->pixels.start;
     for (int i = 0; i < pipeline->count; i++) {
         dnt_picture *picture = &pipeline->sources[i].picture;
         if (picture->on_device) continue;

@@ -13,8 +13,7 @@ typedef struct {
     int count; /* of the pictures submitted */
     dnt_source *sources;
     dnt_correction *corrections;
-    char *pixels; /* on the device, for the pictures that came in host memory */
-    size_t pixel_room;
+    dnt_scratch pixels;  /* on the device, for the pictures that came in host memory */
     dnt_box_lists found; /* on the device */
     dnt_box_lists kept;  /* boxes in pinned memory; its counts follow those of `found` */
     int *counts;         /* both kinds, downloaded */

@@ -16,8 +16,7 @@ typedef struct {
 static struct {
     pthread_mutex_t lock;
     dnt_stream stream;
-    float *host, *device;
-    size_t room;
+    dnt_scratch host, device;
 } gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* As stock does, swaps the boxes of objectness 0 to the end. Returns how many are before them. */
@@ -48,37 +47,27 @@ static dnt_contender contender(const detection *dets, int i, float score) {
     return (dnt_contender){{b.x, b.y, b.w, b.h}, score, i, i};
 }
 
-static dnt_status make_gpu_room(const dnt_backend *backend, size_t floats) {
-    if (!gpu.stream) DNT_TRY(backend->open_stream(&gpu.stream));
-    if (floats <= gpu.room) return DNT_OK;
-    backend->release(DNT_PINNED_MEMORY, gpu.host);
-    backend->release(DNT_DEVICE_MEMORY, gpu.device);
-    gpu.host = gpu.device = NULL;
-    gpu.room = 0;
-    DNT_TRY(backend->allocate(DNT_PINNED_MEMORY, 2 * floats * sizeof(float), (void **)&gpu.host));
-    DNT_TRY(backend->allocate(DNT_DEVICE_MEMORY, 2 * floats * sizeof(float), (void **)&gpu.device));
-    gpu.room = 2 * floats;
-    return DNT_OK;
-}
-
 /* With 0 classes, on objectness. */
 static dnt_status run_on_gpu(dnt_hooks hooks, detection *dets, size_t total, size_t classes,
                              dnt_nms_rule rule) {
     const dnt_backend *backend = hooks.backend;
-    size_t columns = classes ? classes : 1, floats = total * (4 + columns);
+    size_t columns = classes ? classes : 1, bytes = total * (4 + columns) * sizeof(float);
     DNT_TRY(backend->select(hooks.device));
-    DNT_TRY(make_gpu_room(backend, floats));
-    float *scores = gpu.host + 4 * total;
+    if (!gpu.stream) DNT_TRY(backend->open_stream(&gpu.stream));
+    DNT_TRY(dnt_reserve(backend, DNT_PINNED_MEMORY, bytes, &gpu.host));
+    DNT_TRY(dnt_reserve(backend, DNT_DEVICE_MEMORY, bytes, &gpu.device));
+    float *boxes = (float *)gpu.host.start, *scores = boxes + 4 * total;
+    float *on_card = (float *)gpu.device.start;
     for (size_t i = 0; i < total; i++) {
-        memcpy(gpu.host + 4 * i, &dets[i].bbox, sizeof(box));
+        memcpy(boxes + 4 * i, &dets[i].bbox, sizeof(box));
         memcpy(scores + i * columns, classes ? dets[i].prob : &dets[i].objectness,
                columns * sizeof(float));
     }
-    DNT_TRY(backend->copy(gpu.device, gpu.host, floats * sizeof(float), gpu.stream));
-    DNT_TRY(backend->nms_sort(gpu.device, gpu.device + 4 * total, (int)total, (int)columns,
-                              rule.overlap, rule.beta, gpu.stream));
+    DNT_TRY(backend->copy(on_card, boxes, bytes, gpu.stream));
+    DNT_TRY(backend->nms_sort(on_card, on_card + 4 * total, (int)total, (int)columns, rule.overlap,
+                              rule.beta, gpu.stream));
     DNT_TRY(
-        backend->copy(scores, gpu.device + 4 * total, total * columns * sizeof(float), gpu.stream));
+        backend->copy(scores, on_card + 4 * total, total * columns * sizeof(float), gpu.stream));
     DNT_TRY(backend->finish(gpu.stream));
     for (size_t i = 0; i < total; i++)
         memcpy(classes ? dets[i].prob : &dets[i].objectness, scores + i * columns,
