@@ -8,10 +8,10 @@ namespace {
 constexpr int THREADS = 256, PACKS = 2;
 
 template <class T, int Count>
-__global__ __launch_bounds__(THREADS) void double_rows(const T *__restrict__ source,
-                                                       T *__restrict__ target, int packs,
+__global__ __launch_bounds__(THREADS) void double_rows(const T *source, T *target, int packs,
                                                        Divisor packs_in_row) {
     int first = int(blockIdx.x * THREADS * PACKS + threadIdx.x);
+    await_previous_kernel();
     Pack<T, Count> narrow[PACKS];
 #pragma unroll
     for (int p = 0; p < PACKS; p++) {
@@ -42,7 +42,7 @@ template <class T, int Count>
 dnt_status double_as(const ResizeJob &job, cudaStream_t stream) {
     int packs = int(job.planes * job.target_elements / 2 / Count);
     return launch(double_rows<T, Count>,
-                  {unsigned(dnt_divide_up(packs, THREADS * PACKS)), THREADS, stream},
+                  {unsigned(dnt_divide_up(packs, THREADS * PACKS)), THREADS, stream, 0, true},
                   static_cast<const T *>(job.source), static_cast<T *>(job.target), packs,
                   Divisor(job.across.source / Count));
 }

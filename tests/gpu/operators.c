@@ -193,6 +193,14 @@ TEST(gpu_resize_wide_planes) {
                                 132,
                                 17};
         check_resize(o, 0);
+        if (!o.interleaved) continue;
+        /* Whole packs of channels. */
+        o.channels = 32 / (int)dnt_type_bytes(o.type);
+        o.images = 1000;
+        o.width = 19;
+        o.source_width = PICK(1, 9, 25);
+        o.source_height = PICK(1, 7, 23);
+        check_resize(o, 0);
     }
 }
 
