@@ -11,35 +11,45 @@ bool dnt_host_converts_halves(void) {
            (ecx & bit_F16C);
 }
 
+/* The processor's own prefetching stops at each page. */
+static void fetch_ahead(const void *source) {
+    __builtin_prefetch((const char *)source + 2048);
+}
+
 __attribute__((target("avx,f16c"))) void dnt_host_to_halves(uint16_t *halves, const float *floats,
-                                                            size_t count) {
+                                                            size_t count, bool past_cache) {
     size_t i = 0;
+    for (; i < count && (uintptr_t)(halves + i) % 16; i++)
+        halves[i] = _cvtss_sh(floats[i], _MM_FROUND_TO_NEAREST_INT);
     for (; i + 8 <= count; i += 8) {
-        /* The processor's own prefetching stops at each page. */
-        __builtin_prefetch(floats + i + 2048, 0, 2);
-        _mm_storeu_si128((__m128i *)(halves + i),
-                         _mm256_cvtps_ph(_mm256_loadu_ps(floats + i), _MM_FROUND_TO_NEAREST_INT));
+        fetch_ahead(floats + i);
+        __m128i eight = _mm256_cvtps_ph(_mm256_loadu_ps(floats + i), _MM_FROUND_TO_NEAREST_INT);
+        if (past_cache)
+            _mm_stream_si128((__m128i *)(halves + i), eight);
+        else
+            _mm_store_si128((__m128i *)(halves + i), eight);
     }
     for (; i < count; i++)
         halves[i] = _cvtss_sh(floats[i], _MM_FROUND_TO_NEAREST_INT);
+    _mm_sfence();
 }
 
 __attribute__((target("avx,f16c"))) void dnt_host_from_halves(float *floats, const uint16_t *halves,
                                                               size_t count, bool past_cache) {
     size_t i = 0;
-    if (past_cache) {
-        for (; i < count && (uintptr_t)(floats + i) % 32; i++)
-            floats[i] = _cvtsh_ss(halves[i]);
-        for (; i + 8 <= count; i += 8)
-            _mm256_stream_ps(floats + i,
-                             _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(halves + i))));
-        _mm_sfence();
+    for (; i < count && (uintptr_t)(floats + i) % 32; i++)
+        floats[i] = _cvtsh_ss(halves[i]);
+    for (; i + 8 <= count; i += 8) {
+        fetch_ahead(halves + i);
+        __m256 eight = _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(halves + i)));
+        if (past_cache)
+            _mm256_stream_ps(floats + i, eight);
+        else
+            _mm256_store_ps(floats + i, eight);
     }
-    for (; i + 8 <= count; i += 8)
-        _mm256_storeu_ps(floats + i,
-                         _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(halves + i))));
     for (; i < count; i++)
         floats[i] = _cvtsh_ss(halves[i]);
+    _mm_sfence();
 }
 
 #else /* aarch64, CUDA's only other host */
@@ -48,7 +58,7 @@ bool dnt_host_converts_halves(void) {
     return true;
 }
 
-void dnt_host_to_halves(uint16_t *halves, const float *floats, size_t count) {
+void dnt_host_to_halves(uint16_t *halves, const float *floats, size_t count, bool past_cache) {
     for (size_t i = 0; i < count; i++)
         ((__fp16 *)halves)[i] = (__fp16)floats[i];
 }

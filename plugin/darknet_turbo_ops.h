@@ -56,8 +56,8 @@ typedef struct dnt_transfer dnt_transfer;
 DNT_API dnt_status dnt_transfer_open(dnt_transfer **transfer);
 DNT_API void dnt_transfer_close(dnt_transfer *transfer);
 
-/* Host floats to device memory of DNT_F16 or DNT_F32. As with cudaMemcpyAsync, ordinary memory may
- * be reused at once, and pinned memory when the stream gets here. */
+/* Host floats to device memory of DNT_F16 or DNT_F32. `host` must be complete at the call. Ordinary
+ * memory may be reused at once, and pinned memory when the stream gets here. */
 DNT_API dnt_status dnt_upload(dnt_transfer *transfer, void *device, dnt_type type,
                               const float *host, size_t count, dnt_stream stream);
 

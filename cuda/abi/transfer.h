@@ -14,8 +14,8 @@ void dnt_transfer_choose(dnt_transfer *transfer, dnt_converter converter);
 
 /* The other two need this. */
 bool dnt_host_converts_halves(void);
-void dnt_host_to_halves(uint16_t *halves, const float *floats, size_t count);
-/* `past_cache` spares reading a target that is too large to stay there anyway. */
+/* `past_cache` spares reading the target before it is overwritten. */
+void dnt_host_to_halves(uint16_t *halves, const float *floats, size_t count, bool past_cache);
 void dnt_host_from_halves(float *floats, const uint16_t *halves, size_t count, bool past_cache);
 
 #ifdef __cplusplus

@@ -83,7 +83,8 @@ void dnt_split_work(dnt_range_work *work, void *context, size_t count, size_t gr
     crew.work = work;
     crew.context = context;
     crew.count = count;
-    crew.unclaimed = crew.unfinished = crew.parts = count / grain;
+    crew.unfinished = crew.parts = count / grain;
+    crew.unclaimed = crew.parts; /* last, since it starts the work */
     for (int asleep = atomic_exchange(&crew.asleep, 0); asleep > 0; asleep--)
         sem_post(&crew.alarm);
     take_parts();
