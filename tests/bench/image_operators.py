@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 import torch
 from bench.npp import Npp
-from bench.timing import copy_rate, wall_time
+from bench.timing import copy_rate, replay_time
 from image import operators
 from image.operators import Case, Image
 
@@ -40,7 +40,7 @@ def graph_time(launch: Callable[[list[Image]], None], rotation: list[list[Image]
     for images in launches:
         launch(images)
     graph.capture_end()
-    return wall_time(graph.replay, 5) / len(launches)
+    return replay_time(graph) / len(launches)
 
 
 def measure(library: ctypes.CDLL, npp: Npp, case: Case, is_largest: bool) -> Timing:

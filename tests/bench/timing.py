@@ -4,6 +4,7 @@ import math
 import statistics
 import time
 from collections.abc import Callable
+from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -23,6 +24,16 @@ def wall_time(work: Callable[[], object], rounds: int = 21) -> float:
     return statistics.median(times[1:])
 
 
+def replay_time(graph: torch.cuda.CUDAGraph) -> float:
+    """Microseconds a replay, queued behind another so that the host's latency does not count."""
+    marks = [torch.cuda.Event(enable_timing=True) for _ in range(6)]
+    for mark in marks:
+        graph.replay()
+        mark.record()
+    torch.cuda.synchronize()
+    return statistics.median(1e3 * float(a.elapsed_time(b)) for a, b in pairwise(marks))
+
+
 def device_time(kernel: Kernel, source: Tensor, target: Tensor) -> float:
     """Microseconds a launch, in a graph that rotates through more buffers than L2 holds."""
     copies = min(math.ceil(PAST_L2 / (source.nbytes + target.nbytes)), 500)
@@ -31,7 +42,7 @@ def device_time(kernel: Kernel, source: Tensor, target: Tensor) -> float:
     with torch.cuda.graph(graph):
         for pair in pairs:
             kernel(*pair)
-    return wall_time(graph.replay, 5) / len(pairs)
+    return replay_time(graph) / len(pairs)
 
 
 def copy_rate() -> float:
