@@ -11,9 +11,7 @@
 
 namespace {
 constexpr size_t SLOTS = 4, SLOT_FLOATS = 1 << 18, FLOATS_IN_PART = 1 << 14;
-// Below these, the CPU converts pinned memory too: it saves a launch, and halves cross the link
-// sooner.
-constexpr size_t FEWEST_UP_FOR_GPU = 1 << 21, FEWEST_DOWN_FOR_GPU = 30000;
+constexpr size_t FEWEST_FOR_GPU = 30000; // below it, a launch costs more than the CPU takes
 // Once several cores share the work, its result would not be in the caller's cache anyway.
 constexpr size_t FEWEST_PAST_CACHE = 4 * FLOATS_IN_PART;
 } // namespace
@@ -35,7 +33,7 @@ struct Route {
 };
 
 dnt_status find_route(const dnt_transfer *transfer, const float *host, const void *device,
-                      dnt_type type, bool few, Route &route) {
+                      dnt_type type, size_t count, Route &route) {
     if (!transfer || !host || !device)
         return DNT_FAIL(DNT_BAD_ARGUMENT, "a transfer was given a null pointer");
     if (type != DNT_F16 && type != DNT_F32)
@@ -44,7 +42,7 @@ dnt_status find_route(const dnt_transfer *transfer, const float *host, const voi
     DNT_CUDA(cudaPointerGetAttributes(&attributes, host));
     bool pinned = attributes.type == cudaMemoryTypeHost && attributes.devicePointer;
     bool on_cpu = transfer->converter == DNT_CONVERT_WHERE_FASTER
-                      ? !pinned || few
+                      ? !pinned || count < FEWEST_FOR_GPU
                       : transfer->converter == DNT_CONVERT_ON_CPU;
     route.halves_in_slots = type == DNT_F16 && transfer->cpu_converts && on_cpu;
     route.mapped =
@@ -122,7 +120,7 @@ dnt_status dnt_upload(dnt_transfer *transfer, void *device, dnt_type type, const
     using namespace dnt;
     if (count == 0) return DNT_OK;
     Route route;
-    DNT_TRY(find_route(transfer, host, device, type, count < FEWEST_UP_FOR_GPU, route));
+    DNT_TRY(find_route(transfer, host, device, type, count, route));
     if (route.mapped) return move(device, type, route.mapped, DNT_F32, count, stream);
     for (size_t i = 0; i < count_pieces(count); i++) {
         Piece piece(*transfer, i, count);
@@ -148,7 +146,7 @@ dnt_status dnt_download(dnt_transfer *transfer, float *host, const void *device,
     using namespace dnt;
     if (count == 0) return DNT_OK;
     Route route;
-    DNT_TRY(find_route(transfer, host, device, type, count < FEWEST_DOWN_FOR_GPU, route));
+    DNT_TRY(find_route(transfer, host, device, type, count, route));
     if (route.mapped) {
         DNT_TRY(move(route.mapped, DNT_F32, device, type, count, stream));
         return check(cudaStreamSynchronize(stream), "downloading");
