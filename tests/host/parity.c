@@ -89,13 +89,15 @@ static void pool_model(const char *name, char **paths, int count, dnt_mode mode,
 
 static void check_coco_models(dnt_mode mode) {
     static const char *const models[] = {"yolo-fastest", "yolov3-nano", "yolo-lite-coco"};
+    /* Under a sanitizer, each picture takes many seconds. */
+    bool all = cases(5) == 5;
     for (int m = 0; m < COUNT(models); m++) {
         pool pools[2] = {0};
         int count;
         char **paths = photos(&count);
-        pool_model(models[m], paths, cases(count), mode, pools);
-        check_pool(format("%s, hooks", models[m]), pools[0], cases(5) == 5 ? 200 : 20, mode);
-        check_pool(format("%s, reader", models[m]), pools[1], cases(5) == 5 ? 200 : 20, mode);
+        pool_model(models[m], paths, all ? count : 1, mode, pools);
+        check_pool(format("%s, hooks", models[m]), pools[0], all ? 200 : 2, mode);
+        check_pool(format("%s, reader", models[m]), pools[1], all ? 200 : 2, mode);
         release_scratch();
     }
 }
@@ -114,8 +116,8 @@ ON_BOTH(host, other_models) {
     pool pools[2] = {0};
     int count;
     char **paths = photos(&count), *face = test_data("formats/jpeg/hopper.jpg");
-    pool_model("yolo-lite-voc", paths, 6, mode, pools);
-    pool_model("dronetv3", paths, 2, mode, pools);
+    pool_model("yolo-lite-voc", paths, cases(6), mode, pools);
+    pool_model("dronetv3", paths, cases(2), mode, pools);
     if (IS_ALEXEYAB) pool_model("yoloface", &face, 1, mode, pools);
     check_pool("hooks", pools[0], 3, mode);
     check_pool("reader", pools[1], 3, mode);
