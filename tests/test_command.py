@@ -6,6 +6,8 @@ import pty
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from unittest import SkipTest
 
@@ -161,12 +163,24 @@ def test_each_path_on_standard_input_is_answered_at_once():
     assert child.returncode == 0
 
 
+def read_until_closed(screen):
+    shown = b""
+    with suppress(OSError):  # how a terminal ends
+        while chunk := os.read(screen, 4096):
+            shown += chunk
+    return shown
+
+
 def test_progress_shows_on_a_terminal_only():
     Path("list.txt").write_text(f"{PICTURE}\n" * (6000 if has_gpu() else 20 * os.cpu_count()))
     words = ("list.txt", "-quiet", "-width", 320, "-height", 320)
     screen, terminal = pty.openpty()
-    detect(*words, stderr=terminal)
-    assert re.search(rb"\r\[#* *\] \d+/\d+", os.read(screen, 4096))
+    # Unread, the terminal fills up during a slow run and blocks the command.
+    with ThreadPoolExecutor(1) as reader:
+        shown = reader.submit(read_until_closed, screen)
+        with open(terminal, "wb") as stderr:
+            detect(*words, stderr=stderr)
+    assert re.search(rb"\r\[#* *\] \d+/\d+", shown.result()[:4096])
     assert "\r" not in detect(*words).err
 
 
