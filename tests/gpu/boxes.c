@@ -126,7 +126,7 @@ TEST(gpu_decode_head) {
                      c.batch * sizeof(int)) == 0);
         release_scratch();
     }
-    CHECK(total > (cases(5) == 5 ? 1000 : 0));
+    CHECK(total > (is_quick_run() ? 0 : 1000));
 }
 
 static dnt_rect random_rect(void) {

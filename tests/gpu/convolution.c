@@ -116,7 +116,7 @@ TEST(gpu_convolution_dense) {
 TEST(gpu_convolution_more_tiles_than_multiprocessors) {
     check_all_tilings(
         (convolution){DNT_F16, 2, 131, 133, 16, 136, 1, {3, 1, 1, 1, 1}, .residual = true});
-    if (cases(5) == 5)
+    if (!is_quick_run())
         check_all_tilings((convolution){DNT_F16, 5, 131, 133, 136, 24, 1, {1, 1, 1, 0, 1}});
 }
 

@@ -75,7 +75,7 @@ TEST(gpu_cast_every_pair) {
     for (dnt_type from = 0; from <= DNT_F64; from++)
         for (dnt_type to = 0; to <= DNT_F64; to++) {
             check_cast(from, to, 2, 17001, 1, 0);
-            if (cases(5) == 5) check_cast(from, to, 2, 17001, 0.37, -2.5);
+            if (!is_quick_run()) check_cast(from, to, 2, 17001, 0.37, -2.5);
         }
 }
 
@@ -209,7 +209,7 @@ TEST(gpu_large_inputs_pass_32_bit_indices) {
     const dnt_backend *gpu = need_gpu();
     size_t count = ((size_t)1 << 32) + (1 << 20);
     void *memory;
-    if (cases(5) < 5 || gpu->allocate(DNT_DEVICE_MEMORY, 4 * count, &memory))
+    if (is_quick_run() || gpu->allocate(DNT_DEVICE_MEMORY, 4 * count, &memory))
         SKIP("needs 17 GB on the card, and no sanitizer");
     uint8_t *source = memory, *target = source + 2 * count, marks[] = {0, 0x40, 7, 9};
     OK(gpu->copy(source + count - 2, marks + 2, 2, NULL));

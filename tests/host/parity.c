@@ -90,7 +90,7 @@ static void pool_model(const char *name, char **paths, int count, dnt_mode mode,
 static void check_coco_models(dnt_mode mode) {
     static const char *const models[] = {"yolo-fastest", "yolov3-nano", "yolo-lite-coco"};
     /* Under a sanitizer, each picture takes many seconds. */
-    bool all = cases(5) == 5;
+    bool all = !is_quick_run();
     for (int m = 0; m < COUNT(models); m++) {
         pool pools[2] = {0};
         int count;

@@ -122,9 +122,17 @@ const dnt_backend *need_gpu(void) {
     return backend;
 }
 
-int cases(int usual) {
+static int quick_divisor(void) {
     const char *divisor = getenv("DNT_TEST_QUICK");
-    return dnt_divide_up(usual, divisor ? dnt_max((int)strtol(divisor, NULL, 10), 1) : 1);
+    return divisor ? dnt_max((int)strtol(divisor, NULL, 10), 1) : 1;
+}
+
+int cases(int usual) {
+    return dnt_divide_up(usual, quick_divisor());
+}
+
+bool is_quick_run(void) {
+    return quick_divisor() > 1;
 }
 
 int random_int(int lowest, int highest) {

@@ -55,6 +55,7 @@ const dnt_backend *need_gpu(void);
 
 /* Random cases to try. DNT_TEST_QUICK=N divides them by N, for runs under a sanitizer. */
 int cases(int usual);
+bool is_quick_run(void);
 /* Each test starts from the same seed. Both ends are included. */
 int random_int(int lowest, int highest);
 float random_real(float lowest, float highest);
