@@ -61,8 +61,8 @@ __device__ inline float across_warp(float value, Combine combine) {
     return value;
 }
 
-__device__ inline void raise_if(bool condition, int *alarm) {
-    if (condition && alarm) *alarm = 1;
+__device__ inline void raise_if(bool condition, int *alarms, int picture) {
+    if (condition && alarms) alarms[picture] = 1;
 }
 
 // For the whole warp, with one atomic for all its lanes.
@@ -73,7 +73,7 @@ __device__ inline void append(const Job &job, int picture, dnt_box box) {
     int slot = lane == 0 ? atomicAdd(job.found.counts + picture, __popc(passing)) : 0;
     slot = __shfl_sync(ALL_LANES, slot, 0) + __popc(passing & ((1u << lane) - 1));
     raise_if(passes && !isfinite(box.x + box.y + box.width + box.height + box.score),
-             job.not_finite);
+             job.not_finite, picture);
     if (passes && slot < job.found.capacity)
         job.found.boxes[size_t(picture) * job.found.capacity + slot] = box;
 }
@@ -125,7 +125,7 @@ __global__ __launch_bounds__(THREADS) void decode_heads(DNT_IN_PLACE Job job) {
     float own_objectness = -INFINITY;
     if (own_anchor < head.anchors) {
         float raw = RawBox<T>(input, picture, own_cell, own_anchor).raw(at);
-        raise_if(!isfinite(raw), job.not_finite);
+        raise_if(!isfinite(raw), job.not_finite, picture);
         own_objectness = dnt_activate_entry(&head, at, raw);
     }
     for (unsigned hits = __ballot_sync(ALL_LANES, own_objectness > job.threshold); hits;

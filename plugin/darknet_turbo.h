@@ -60,6 +60,15 @@ typedef enum {
     DNT_LETTERBOX
 } dnt_fit;
 
+typedef enum {
+    DNT_NOTICE, /* what runs, and where */
+    DNT_WARNING /* the call goes on, but its result may not be what the user meant */
+} dnt_severity;
+
+/* Runs on the thread of the call that has something to say. `text` is one line, valid until the
+ * handler returns. */
+typedef void dnt_message_handler(void *context, dnt_severity severity, const char *text);
+
 /* Start from DNT_DEFAULT_OPTIONS and change what you need. Later versions only add fields. */
 typedef struct {
     size_t size; /* sizeof(dnt_options) as the caller was compiled */
@@ -70,10 +79,16 @@ typedef struct {
     dnt_fit fit;
     float threshold; /* boxes that score above it are reported */
     float overlap;   /* NMS drops the weaker of two boxes that overlap by more; 1 turns NMS off */
+    dnt_message_handler *on_message; /* null writes to stderr */
+    void *message_context;
+    /* After an overflow of fp16, run only that batch again in fp32. No batch's bits then depend on
+     * the batches that this detector had before. */
+    int keep_fp16;
+    int ignore_extra_weights; /* take the start of a .weights file that is too long for the cfg */
 } dnt_options;
 
 #define DNT_DEFAULT_OPTIONS                                                                        \
-    { sizeof(dnt_options), DNT_AUTO, 0, 1, 0, 0, DNT_FIT_AS_CFG, 0.25f, 0.45f }
+    { sizeof(dnt_options), DNT_AUTO, 0, 1, 0, 0, DNT_FIT_AS_CFG, 0.25f, 0.45f, NULL, NULL, 0, 0 }
 
 /* One byte a sample. YUV is BT.601 with video range, as OpenCV reads it. */
 typedef enum {
@@ -116,17 +131,25 @@ DNT_API dnt_status dnt_open(const char *cfg, const char *weights, const dnt_opti
 DNT_API dnt_status dnt_share(const dnt_detector *source, const dnt_options *options,
                              dnt_detector **detector);
 
-/* Finds the boxes of any number of pictures, which may differ in size and format. */
+/* Finds the boxes of any number of pictures, which may differ in size and format. A picture that
+ * is invalid, or whose output is not finite, fails alone: the call returns the first such failure,
+ * and the others have their boxes. */
 DNT_API dnt_status dnt_detect(dnt_detector *detector, const dnt_picture *pictures, int count);
 
 /* dnt_detect in two halves, so that the caller can work while the card does. Submit up to `batch`
- * pictures, keep their pixels unchanged, then collect before submitting again. */
+ * pictures, keep their pixels unchanged, then collect before submitting again. With an invalid
+ * picture among them, nothing is submitted. */
 DNT_API dnt_status dnt_submit(dnt_detector *detector, const dnt_picture *pictures, int count);
 DNT_API dnt_status dnt_collect(dnt_detector *detector);
 
 /* The boxes of one picture of the latest detect or collect, best first. They belong to the
- * detector and last until its next detect or collect. Null with *count 0 for no such picture. */
+ * detector and last until its next detect or collect. Null with *count 0 for a picture that failed,
+ * or no such picture. */
 DNT_API const dnt_box *dnt_boxes(const dnt_detector *detector, int picture, int *count);
+
+/* How that picture fared; dnt_error() says why it failed. After a failure of the whole call, such
+ * as DNT_NO_MEMORY, every picture has that status. */
+DNT_API dnt_status dnt_picture_status(const dnt_detector *detector, int picture);
 
 typedef enum {
     DNT_CLASSES,

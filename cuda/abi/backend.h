@@ -34,7 +34,7 @@ typedef struct {
     int head_count, batch;
     float threshold;
     const dnt_correction *corrections; /* in host memory, one a picture; may be null */
-    int *not_finite;                   /* set to 1 on meeting infinity or NaN; may be null */
+    int *not_finite;                   /* one a picture, set to 1 by infinity or NaN; may be null */
     dnt_box_lists found;
 } dnt_decoding;
 

@@ -5,6 +5,8 @@
 extern "C" {
 #endif
 
+enum { DNT_MESSAGE_ROOM = 5000 }; /* for a path of PATH_MAX and a reason */
+
 /* Sets the text of dnt_error(), which may itself be among the arguments. */
 void dnt_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

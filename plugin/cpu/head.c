@@ -76,8 +76,8 @@ static void score_classes(const dnt_head *head, float *entries) {
         if (c != chosen) classes[c] = 0;
 }
 
-static void raise_if(bool condition, int *alarm) {
-    if (condition && alarm) *alarm = 1;
+static void raise_if(bool condition, int *alarms, int picture) {
+    if (condition && alarms) alarms[picture] = 1;
 }
 
 static void decode_box(const dnt_decoding *decoding, const dnt_head_input *input, int picture,
@@ -86,7 +86,7 @@ static void decode_box(const dnt_decoding *decoding, const dnt_head_input *input
     int cell = box / head->anchors, anchor = box % head->anchors, at = dnt_objectness_entry(head);
     float raw = raw_entry(input, picture, cell, anchor, at),
           objectness = dnt_activate_entry(head, at, raw);
-    raise_if(!isfinite(raw), decoding->not_finite);
+    raise_if(!isfinite(raw), decoding->not_finite, picture);
     if (!(objectness > decoding->threshold)) return;
 
     activate_box(input, picture, cell, anchor, entries);
@@ -100,7 +100,8 @@ static void decode_box(const dnt_decoding *decoding, const dnt_head_input *input
     for (int c = 0; c < head->classes; c++) {
         float score = entries[at + 1 + c];
         if (score <= decoding->threshold) continue;
-        raise_if(!isfinite(rect.x + rect.y + rect.w + rect.h + score), decoding->not_finite);
+        raise_if(!isfinite(rect.x + rect.y + rect.w + rect.h + score), decoding->not_finite,
+                 picture);
         int slot = found.counts[picture]++;
         if (slot < found.capacity)
             found.boxes[(size_t)picture * found.capacity + slot] =

@@ -1,15 +1,21 @@
 #pragma once
 #include "engine/pipeline.h"
 
+typedef struct {
+    size_t end; /* its boxes are those from the end of the picture before */
+    dnt_status status;
+    dnt_picture refused; /* with DNT_BAD_ARGUMENT: kept to say why, and never read from */
+} dnt_outcome;
+
 struct dnt_detector {
     dnt_options options; /* with the mode that was chosen */
     dnt_model *model;
     dnt_pipeline pipeline;
     atomic_flag busy;
     bool submitted;
-    /* Picture i's boxes are [ends[i - 1], ends[i]). */
+    dnt_status failure; /* of the whole of the latest detect or collect */
     dnt_box *boxes;
-    size_t *ends;
+    dnt_outcome *outcomes;
     size_t box_room, picture_room, pictures;
 };
 

@@ -1,7 +1,5 @@
 #include "engine/network.h"
 
-#include "engine/mode.h"
-
 #include <stdlib.h>
 
 /* Each buffer holds the whole batch in order. The reused ones follow the kept ones, packed for
@@ -38,7 +36,7 @@ dnt_op dnt_network_op(const dnt_network *network, int index, int count) {
 
 dnt_launch dnt_network_launch(const dnt_network *network, int stream) {
     return (dnt_launch){.stream = network->streams[stream],
-                        .overflow = &network->alarms->overflow,
+                        .overflow = network->overflow,
                         .workspace =
                             network->workspaces + stream * network->backend->workspace_bytes()};
 }
@@ -116,7 +114,7 @@ static dnt_status set_up(dnt_network *network, dnt_type type, int width, int hei
                               (void **)&network->arena));
     DNT_TRY(backend->allocate(DNT_DEVICE_MEMORY, DNT_STREAMS * backend->workspace_bytes(),
                               (void **)&network->workspaces));
-    DNT_TRY(backend->allocate(DNT_PINNED_MEMORY, sizeof(dnt_alarms), (void **)&network->alarms));
+    DNT_TRY(backend->allocate(DNT_PINNED_MEMORY, sizeof(int), (void **)&network->overflow));
     for (int i = 0; i < DNT_STREAMS; i++)
         DNT_TRY(backend->open_stream(&network->streams[i]));
     network->input = locate(network, dnt_view_of(plan, DNT_NETWORK_INPUT), network->batch);
@@ -151,7 +149,7 @@ void dnt_network_close(dnt_network *network) {
         if (network->recordings[i]) backend->discard(network->recordings[i]);
     backend->release(DNT_DEVICE_MEMORY, network->arena);
     backend->release(DNT_DEVICE_MEMORY, network->workspaces);
-    backend->release(DNT_PINNED_MEMORY, network->alarms);
+    backend->release(DNT_PINNED_MEMORY, network->overflow);
     free(network->recordings);
     free(network->heads);
     dnt_plan_free(&network->plan);
@@ -161,7 +159,6 @@ void dnt_network_close(dnt_network *network) {
 
 dnt_status dnt_network_widen(dnt_network **network) {
     dnt_network *narrow = *network, *wide;
-    dnt_tell("this model's values overflow fp16; going on in fp32");
     DNT_TRY(dnt_network_open(narrow->model, DNT_F32, narrow->input.w, narrow->input.h,
                              narrow->batch, &wide));
     dnt_network_close(narrow);

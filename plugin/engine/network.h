@@ -5,11 +5,6 @@
 
 enum { DNT_STREAMS = 2 };
 
-/* In pinned memory, so that they cost nothing until a kernel raises one. */
-typedef struct {
-    int overflow, not_finite;
-} dnt_alarms;
-
 typedef struct {
     dnt_model *model;
     const dnt_backend *backend;
@@ -19,7 +14,7 @@ typedef struct {
     dnt_tensor input;
     dnt_head_input *heads;
     int head_count;
-    dnt_alarms *alarms;
+    int *overflow; /* in pinned memory, so that it costs nothing until a kernel sets it */
     dnt_stream streams[DNT_STREAMS]; /* callers use the first */
     char *arena, *workspaces;
     dnt_recording **recordings; /* one for each number of pictures, made when first run */
@@ -29,7 +24,7 @@ dnt_status dnt_network_open(dnt_model *model, dnt_type type, int width, int heig
                             dnt_network **network);
 void dnt_network_close(dnt_network *network);
 
-/* After an overflow: says so, and puts a network that runs in fp32 in this one's place. */
+/* After an overflow: puts a network that runs in fp32 in this one's place. */
 dnt_status dnt_network_widen(dnt_network **network);
 
 /* Queues the network for the first `count` pictures. */

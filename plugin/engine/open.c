@@ -39,14 +39,16 @@ static dnt_status choose_backend(dnt_options *options, const dnt_backend **backe
     if (status && (status != DNT_NO_DEVICE || options->device != 0)) return status;
     options->mode = !(*backend)->is_gpu ? DNT_CPU : asked == DNT_ASKED_FP32 ? DNT_FP32 : DNT_FP16;
     if (options->mode == DNT_FP16 && !(*backend)->has_tensor_cores()) options->mode = DNT_FP32;
-    if (atomic_flag_test_and_set(&told)) return DNT_OK;
+    /* stderr is the whole process's, so it is told once. */
+    if (!options->on_message && atomic_flag_test_and_set(&told)) return DNT_OK;
+    dnt_listener listener = dnt_listener_of(options);
     if (status)
-        dnt_tell("running on the CPU: %s", dnt_error());
+        dnt_say(&listener, DNT_NOTICE, "running on the CPU: %s", dnt_error());
     else if (options->mode == DNT_CPU)
-        dnt_tell("running on the CPU");
+        dnt_say(&listener, DNT_NOTICE, "running on the CPU");
     else
-        dnt_tell("running in %s on %s", options->mode == DNT_FP16 ? "fp16" : "fp32",
-                 (*backend)->device_name());
+        dnt_say(&listener, DNT_NOTICE, "running in %s on %s",
+                options->mode == DNT_FP16 ? "fp16" : "fp32", (*backend)->device_name());
     return DNT_OK;
 }
 
@@ -135,6 +137,6 @@ void dnt_close(dnt_detector *detector) {
     if (!detector) return;
     dnt_pipeline_close(&detector->pipeline);
     free(detector->boxes);
-    free(detector->ends);
+    free(detector->outcomes);
     free(detector);
 }

@@ -1,6 +1,7 @@
 #include "engine/pipeline.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { FIRST_CAPACITY = 2048 };
 
@@ -27,6 +28,8 @@ dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, dnt_type 
                              const dnt_options *options) {
     const dnt_graph *graph = &model->graph;
     *pipeline = (dnt_pipeline){
+        .keep_fp16 = options->keep_fp16,
+        .listener = dnt_listener_of(options),
         .letterbox =
             options->fit == DNT_FIT_AS_CFG ? graph->letterbox : options->fit == DNT_LETTERBOX,
         .threshold = options->threshold,
@@ -42,8 +45,10 @@ dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, dnt_type 
     if (!pipeline->sources || !pipeline->corrections) return DNT_OUT_OF_MEMORY;
     DNT_TRY(model->backend->allocate(DNT_DEVICE_MEMORY, count_bytes(pipeline),
                                      (void **)&pipeline->found.counts));
-    DNT_TRY(model->backend->allocate(DNT_PINNED_MEMORY, count_bytes(pipeline),
+    DNT_TRY(model->backend->allocate(DNT_PINNED_MEMORY,
+                                     count_bytes(pipeline) + options->batch * sizeof(int),
                                      (void **)&pipeline->counts));
+    pipeline->not_finite = pipeline->counts + 2 * (size_t)options->batch;
     pipeline->kept.counts = pipeline->found.counts + options->batch;
     return make_room_for_boxes(pipeline, FIRST_CAPACITY);
 }
@@ -52,6 +57,7 @@ void dnt_pipeline_close(dnt_pipeline *pipeline) {
     if (!pipeline->network) return;
     const dnt_backend *backend = pipeline->network->backend;
     dnt_network_close(pipeline->network);
+    dnt_network_close(pipeline->resting);
     backend->release(DNT_DEVICE_MEMORY, pipeline->pixels.start);
     backend->release(DNT_DEVICE_MEMORY, pipeline->found.boxes);
     backend->release(DNT_DEVICE_MEMORY, pipeline->found.counts);
@@ -78,6 +84,12 @@ dnt_status dnt_check_picture(const dnt_picture *picture) {
     return DNT_OK;
 }
 
+dnt_status dnt_pipeline_check(const dnt_pipeline *pipeline, const dnt_picture *picture) {
+    if (picture->on_device && !pipeline->network->backend->is_gpu)
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "it is on the device, but the detector runs on the CPU");
+    return dnt_check_picture(picture);
+}
+
 static dnt_status upload_pixels(dnt_pipeline *pipeline) {
     const dnt_backend *backend = pipeline->network->backend;
     size_t needed = 0;
@@ -101,9 +113,9 @@ static dnt_status queue_boxes(const dnt_pipeline *pipeline) {
     const dnt_network *network = pipeline->network;
     const dnt_backend *backend = network->backend;
     dnt_stream stream = network->streams[0];
-    dnt_decoding decoding = {
-        network->heads,        network->head_count,          pipeline->count, pipeline->threshold,
-        pipeline->corrections, &network->alarms->not_finite, pipeline->found};
+    dnt_decoding decoding = {network->heads,      network->head_count,   pipeline->count,
+                             pipeline->threshold, pipeline->corrections, pipeline->not_finite,
+                             pipeline->found};
     DNT_TRY(backend->clear(pipeline->found.counts, count_bytes(pipeline), stream));
     DNT_TRY(backend->decode(&decoding, stream));
     DNT_TRY(backend->suppress(pipeline->found, pipeline->kept, pipeline->count,
@@ -120,7 +132,8 @@ static dnt_status queue_input(const dnt_pipeline *pipeline) {
 }
 
 static dnt_status queue_network(const dnt_pipeline *pipeline) {
-    *pipeline->network->alarms = (dnt_alarms){0};
+    *pipeline->network->overflow = 0;
+    memset(pipeline->not_finite, 0, pipeline->count * sizeof(int));
     DNT_TRY(dnt_network_run(pipeline->network, pipeline->count));
     return queue_boxes(pipeline);
 }
@@ -132,9 +145,6 @@ dnt_status dnt_pipeline_load(dnt_pipeline *pipeline, const dnt_picture *pictures
     pipeline->count = count;
     for (int i = 0; i < count; i++) {
         dnt_picture picture = pictures[i];
-        if (picture.on_device && !network->backend->is_gpu)
-            return DNT_FAIL(DNT_BAD_ARGUMENT,
-                            "a picture is on the device, but the detector runs on the CPU");
         if (!picture.pitch) picture.pitch = dnt_row_bytes(picture.format, picture.width);
         pipeline->sources[i] = dnt_make_source(picture, width, height, pipeline->letterbox);
         pipeline->corrections[i] = dnt_make_correction(pipeline->sources[i].inner, width, height);
@@ -148,21 +158,37 @@ dnt_status dnt_pipeline_submit(dnt_pipeline *pipeline, const dnt_picture *pictur
     return queue_network(pipeline);
 }
 
-dnt_status dnt_pipeline_collect(dnt_pipeline *pipeline) {
+static void swap_networks(dnt_pipeline *pipeline) {
+    dnt_network *running = pipeline->network;
+    pipeline->network = pipeline->resting;
+    pipeline->resting = running;
+}
+
+static dnt_status turn_to_fp32(dnt_pipeline *pipeline) {
+    const dnt_network *narrow = pipeline->network;
+    if (!pipeline->resting)
+        dnt_say(&pipeline->listener, DNT_WARNING, "this model's values overflow fp16; %s in fp32",
+                pipeline->keep_fp16 ? "such batches run again" : "going on");
+    if (!pipeline->keep_fp16) return dnt_network_widen(&pipeline->network);
+    if (!pipeline->resting)
+        DNT_TRY(dnt_network_open(narrow->model, DNT_F32, narrow->input.w, narrow->input.h,
+                                 narrow->batch, &pipeline->resting));
+    swap_networks(pipeline);
+    return DNT_OK;
+}
+
+static dnt_status settle(dnt_pipeline *pipeline) {
     const dnt_backend *backend = pipeline->network->backend;
     DNT_TRY(backend->select(pipeline->network->model->device));
     for (;;) {
         DNT_TRY(backend->finish(pipeline->network->streams[0]));
         int most = 0;
         for (int i = 0; i < pipeline->count; i++)
-            most = dnt_max(most, pipeline->counts[i]);
-        if (pipeline->network->alarms->overflow) {
-            DNT_TRY(dnt_network_widen(&pipeline->network));
+            if (!pipeline->not_finite[i]) most = dnt_max(most, pipeline->counts[i]);
+        if (*pipeline->network->overflow) {
+            DNT_TRY(turn_to_fp32(pipeline));
             DNT_TRY(queue_input(pipeline));
             DNT_TRY(queue_network(pipeline));
-        } else if (pipeline->network->alarms->not_finite) {
-            return DNT_FAIL(DNT_NOT_FINITE, "the network's output is infinite or NaN: the weights "
-                                            "are damaged or do not suit the cfg");
         } else if (most > pipeline->found.capacity) {
             DNT_TRY(make_room_for_boxes(pipeline, most + dnt_min(most / 2, INT32_MAX - most)));
             DNT_TRY(queue_boxes(pipeline));
@@ -170,6 +196,12 @@ dnt_status dnt_pipeline_collect(dnt_pipeline *pipeline) {
             return DNT_OK;
         }
     }
+}
+
+dnt_status dnt_pipeline_collect(dnt_pipeline *pipeline) {
+    dnt_status status = settle(pipeline);
+    if (pipeline->resting && pipeline->resting->plan.type == DNT_F16) swap_networks(pipeline);
+    return status;
 }
 
 const dnt_box *dnt_pipeline_boxes(const dnt_pipeline *pipeline, int picture, int *count) {

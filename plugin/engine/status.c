@@ -4,8 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Room for a path of PATH_MAX and a reason. */
-static _Thread_local char message[5000];
+static _Thread_local char message[DNT_MESSAGE_ROOM];
 
 void dnt_set_error(const char *format, ...) {
     char text[sizeof message];

@@ -153,7 +153,8 @@ static dnt_status predict(session *s, const network *net, const float *input, dn
     if (!s->model) DNT_TRY(open_model(s, net, hooks));
     DNT_TRY(fit_network(s, net));
     DNT_TRY(run(s, net, input));
-    if (!s->network->alarms->overflow) return DNT_OK;
+    if (!*s->network->overflow) return DNT_OK;
+    dnt_tell("this model's values overflow fp16; going on in fp32");
     DNT_TRY(dnt_network_widen(&s->network));
     s->type = DNT_F32;
     return run(s, net, input);

@@ -69,6 +69,17 @@ dnt_options options_for(dnt_mode mode) {
     return options;
 }
 
+static void note_warning(void *heard, dnt_severity severity, const char *text) {
+    if (severity == DNT_WARNING) *(char **)heard = format("%s%s\n", *(char **)heard, text);
+}
+
+char **hear_warnings(dnt_options *options) {
+    char **heard = options->message_context = scratch(sizeof *heard);
+    options->on_message = note_warning;
+    *heard = "";
+    return heard;
+}
+
 static void close_detector(void *detector) {
     dnt_close(detector);
 }

@@ -29,6 +29,8 @@ char *random_cfg(graph_rules rules);
 
 /* Letterboxing. Skips the test if the mode needs a GPU that is not there. */
 dnt_options options_for(dnt_mode mode);
+/* Gathers the warnings of a detector with these options, a line each. */
+char **hear_warnings(dnt_options *options);
 dnt_detector *open_detector(model_files model, dnt_options options);
 box_list detect_one(dnt_detector *detector, dnt_picture picture);
 

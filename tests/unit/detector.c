@@ -196,3 +196,69 @@ TEST(detector_gives_the_same_heads_at_any_batch_on_random_graphs) {
         release_scratch();
     }
 }
+
+static const dnt_picture BLACK = {(const uint8_t[3]){0}, 1, 1, DNT_RGB, 0, 0},
+                         GRAY = {(const uint8_t[3]){9, 9, 9}, 1, 1, DNT_RGB, 0, 0},
+                         WHITE = {(const uint8_t[3]){255, 255, 255}, 1, 1, DNT_RGB, 0, 0};
+
+/* One box, whose objectness before its logistic is 1 + red * gain^2 * undone. */
+static model_files red_amplifier(float gain, float undone) {
+    const float weights[] = {0, 0,    0, 0, /* the header */
+                             0, gain, 0, 0, /* bias and weights */
+                             0, gain,       /* the same */
+                             0, 0,    0, 0, 1, 9, 0, 0, 0, 0, undone, 0};
+    const char *cfg = "[net]\nwidth=1\nheight=1\nchannels=3\n"
+                      "[conv]\nactivation=linear\n[conv]\nactivation=linear\n"
+                      "[conv]\nfilters=6\nactivation=linear\n[yolo]\nclasses=1\nanchors=1,1\n";
+    return (model_files){write_text("red.cfg", cfg),
+                         write_file("red.weights", weights, sizeof weights)};
+}
+
+ON_BOTH(detector, lets_one_bad_picture_fail_alone) {
+    dnt_options options = options_for(mode);
+    options.batch = 4;
+    dnt_detector *detector = open_detector(red_amplifier(1e20f, 1), options);
+    const dnt_picture pictures[] = {BLACK, WHITE, BLACK, {0}, BLACK, BLACK};
+    FAILS(dnt_detect(detector, pictures, COUNT(pictures)), DNT_NOT_FINITE, "picture 1: the net");
+    FAILS(dnt_picture_status(detector, 1), DNT_NOT_FINITE, "infinite or NaN");
+    FAILS(dnt_picture_status(detector, 3), DNT_BAD_ARGUMENT, "pixels are null");
+    FAILS(dnt_picture_status(detector, 6), DNT_BAD_ARGUMENT, "no picture 6");
+    for (int i = 0; i < COUNT(pictures); i++) {
+        box_list found = boxes_of(detector, i);
+        CHECK(found.count == (i != 1 && i != 3));
+        if (found.count == 0) continue;
+        OK(dnt_picture_status(detector, i));
+        NEAR(found.boxes->score, 0.73097, 1e-4);
+    }
+    OK(dnt_submit(detector, pictures + 1, 2));
+    FAILS(dnt_collect(detector), DNT_NOT_FINITE, "picture 0");
+    CHECK(boxes_of(detector, 1).count == 1);
+    /* Nothing of the bad picture stays in its place in the batch. */
+    OK(dnt_detect(detector, pictures, 1));
+}
+
+TEST(detector_can_keep_fp16_after_an_overflow) {
+    dnt_options options = options_for(DNT_FP16);
+    options.keep_fp16 = 1;
+    char **heard = hear_warnings(&options);
+    dnt_detector *detector = open_detector(red_amplifier(1000, 0x1p-19f), options);
+    box_list before = detect_one(detector, GRAY);
+    for (int round = 0; round < 2; round++) {
+        NEAR(detect_one(detector, WHITE).boxes->objectness, 0.948208, 1e-5);
+        CHECK(dnt_get(detector, DNT_MODE) == DNT_FP16);
+        CHECK(are_identical(detect_one(detector, GRAY), before));
+    }
+    CHECK(strcmp(*heard, "this model's values overflow fp16; such batches run again in fp32\n") ==
+          0);
+    options.mode = DNT_FP32;
+    CHECK(!are_identical(detect_one(open_detector(red_amplifier(1000, 0x1p-19f), options), GRAY),
+                         before));
+}
+
+TEST(detector_takes_the_options_of_the_first_release) {
+    dnt_options options = options_for(DNT_CPU);
+    options.size = offsetof(dnt_options, on_message);
+    CHECK(options.size == 40);
+    memset(&options.on_message, 0xff, sizeof options - options.size);
+    CHECK(!open_detector(trained_model("shapes-v2"), options)->options.on_message);
+}
