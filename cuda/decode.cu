@@ -128,8 +128,8 @@ __global__ __launch_bounds__(THREADS) void decode_heads(DNT_IN_PLACE Job job) {
         raise_if(!isfinite(raw), job.not_finite, picture);
         own_objectness = dnt_activate_entry(&head, at, raw);
     }
-    for (unsigned hits = __ballot_sync(ALL_LANES, own_objectness > job.threshold); hits;
-         hits &= hits - 1) {
+    bool is_hit = own_anchor < head.anchors && dnt_may_score(&head, own_objectness, job.threshold);
+    for (unsigned hits = __ballot_sync(ALL_LANES, is_hit); hits; hits &= hits - 1) {
         int owner = __ffs(int(hits)) - 1, step = dnt_coordinate_step(&head);
         int cell = __shfl_sync(ALL_LANES, own_cell, owner),
             anchor = __shfl_sync(ALL_LANES, own_anchor, owner);

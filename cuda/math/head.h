@@ -19,6 +19,13 @@ DNT_FORMULA bool dnt_has_softmax(const dnt_head *head) {
     return head->softmax || head->parents;
 }
 
+/* AlexeyAB's region leaves classes raw without softmax, so there a score can exceed the objectness.
+ */
+DNT_FORMULA bool dnt_may_score(const dnt_head *head, float objectness, float threshold) {
+    return objectness > threshold ||
+           (head->kind == DNT_REGION_INTERLEAVED && !dnt_has_softmax(head));
+}
+
 /* The layer's output for one entry. Classes that await a softmax come back unchanged. */
 DNT_FORMULA float dnt_activate_entry(const dnt_head *head, int entry, float raw) {
     int step = dnt_coordinate_step(head), objectness = 4 * step;

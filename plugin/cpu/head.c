@@ -87,7 +87,7 @@ static void decode_box(const dnt_decoding *decoding, const dnt_head_input *input
     float raw = raw_entry(input, picture, cell, anchor, at),
           objectness = dnt_activate_entry(head, at, raw);
     raise_if(!isfinite(raw), decoding->not_finite, picture);
-    if (!(objectness > decoding->threshold)) return;
+    if (!dnt_may_score(head, objectness, decoding->threshold)) return;
 
     activate_box(input, picture, cell, anchor, entries);
     score_classes(head, entries);

@@ -53,8 +53,7 @@ static bool add_box(search *s, const host_head *h, size_t cell, size_t anchor) {
         .objectness = entries[4 * step],
         .prob = calloc(h->head.classes, sizeof(float))};
     if (!found.prob) return false;
-    /* AlexeyAB's region leaves classes raw without softmax, so there they can exceed 1. */
-    bool may_score = found.objectness > s->threshold || (h->interleaved && !h->head.softmax);
+    bool may_score = dnt_may_score(&h->head, found.objectness, s->threshold);
     for (int c = 0; may_score && c < h->head.classes; c++) {
         float score = found.objectness * entries[(5 + c) * step];
         found.prob[c] = score > s->threshold ? score : 0;

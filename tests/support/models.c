@@ -13,6 +13,15 @@ model_files trained_model(const char *name) {
                          test_data(format("models/%s.weights", name))};
 }
 
+model_files written_model(const char *cfg_text, const float *weights, size_t count) {
+    const int32_t header[] = {0, 2, 0, 0, 0};
+    size_t size = sizeof header + count * sizeof(float);
+    char *bytes = memcpy(scratch(size), header, sizeof header);
+    if (count) memcpy(bytes + sizeof header, weights, count * sizeof(float));
+    return (model_files){write_text("written.cfg", cfg_text),
+                         write_file("written.weights", bytes, size)};
+}
+
 model_files generated_model(const char *cfg_text, dnt_picture picture) {
     static int made;
     made++;

@@ -10,6 +10,8 @@ typedef struct {
 
 /* "shapes-v2" and "shapes-v3" are built in; other names are those of the test data. */
 model_files trained_model(const char *name);
+/* These values, behind a header. */
+model_files written_model(const char *cfg_text, const float *weights, size_t count);
 model_files generated_model(const char *cfg_text, dnt_picture picture);
 /* The cfg's text with each line that starts with `key` replaced. */
 char *with_line(const char *text, const char *key, const char *line);

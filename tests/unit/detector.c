@@ -203,15 +203,11 @@ static const dnt_picture BLACK = {(const uint8_t[3]){0}, 1, 1, DNT_RGB, 0, 0},
 
 /* One box, whose objectness before its logistic is 1 + red * gain^2 * undone. */
 static model_files red_amplifier(float gain, float undone) {
-    const float weights[] = {0, 0,    0, 0, /* the header */
-                             0, gain, 0, 0, /* bias and weights */
-                             0, gain,       /* the same */
-                             0, 0,    0, 0, 1, 9, 0, 0, 0, 0, undone, 0};
+    const float weights[] = {0, gain, 0, 0, 0, gain, 0, 0, 0, 0, 1, 9, 0, 0, 0, 0, undone, 0};
     const char *cfg = "[net]\nwidth=1\nheight=1\nchannels=3\n"
                       "[conv]\nactivation=linear\n[conv]\nactivation=linear\n"
                       "[conv]\nfilters=6\nactivation=linear\n[yolo]\nclasses=1\nanchors=1,1\n";
-    return (model_files){write_text("red.cfg", cfg),
-                         write_file("red.weights", weights, sizeof weights)};
+    return written_model(cfg, weights, COUNT(weights));
 }
 
 ON_BOTH(detector, lets_one_bad_picture_fail_alone) {
@@ -261,4 +257,15 @@ TEST(detector_takes_the_options_of_the_first_release) {
     CHECK(options.size == 40);
     memset(&options.on_message, 0xff, sizeof options - options.size);
     CHECK(!open_detector(trained_model("shapes-v2"), options)->options.on_message);
+}
+
+/* An objectness of 0.18, under the threshold, times a raw class value of 4. */
+ON_BOTH(detector, scores_a_region_without_softmax_as_alexeyabs) {
+    const float weights[6 + 6 * 3] = {0, 0, 0, 0, -1.5f, 4};
+    const char *cfg = "[net]\nwidth=1\nheight=1\nchannels=3\n[conv]\nfilters=6\nactivation=linear\n"
+                      "[region]\nanchors=0.5,0.5\nnum=1\nclasses=1\n";
+    box_list found = detect_one(
+        open_detector(written_model(cfg, weights, COUNT(weights)), options_for(mode)), GRAY);
+    CHECK(found.count == 1);
+    NEAR(found.boxes->score, 0.729702, 1e-5);
 }

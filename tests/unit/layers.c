@@ -6,14 +6,6 @@
 
 static const floats none;
 
-static char *write_weights(floats weights) {
-    const int32_t header[] = {0, 2, 0, 0, 0};
-    char *bytes = scratch(sizeof header + weights.count * sizeof(float));
-    memcpy(bytes, header, sizeof header);
-    if (weights.count) memcpy(bytes + sizeof header, weights.values, weights.count * sizeof(float));
-    return write_file("layers.weights", bytes, sizeof header + weights.count * sizeof(float));
-}
-
 static void close_network(void *network) {
     dnt_network_close(network);
 }
@@ -23,10 +15,11 @@ static dnt_network *run_cfg(dnt_shape shape, const char *body, floats weights, f
     dnt_graph graph;
     dnt_model *model;
     dnt_network *network;
-    OK(dnt_read_graph(write_text("layers.cfg", format("[net]\nwidth=%d\nheight=%d\nchannels=%d\n%s",
-                                                      shape.w, shape.h, shape.c, body)),
-                      &graph));
-    OK(dnt_read_weights(write_weights(weights), &graph));
+    model_files files = written_model(
+        format("[net]\nwidth=%d\nheight=%d\nchannels=%d\n%s", shape.w, shape.h, shape.c, body),
+        weights.values, weights.count);
+    OK(dnt_read_graph(files.cfg, &graph));
+    OK(dnt_read_weights(files.weights, &graph));
     OK(dnt_model_open(&graph, dnt_cpu_backend(), 0, &model));
     OK(dnt_network_open(model, DNT_F32, shape.w, shape.h,
                         (int)input.count / (shape.w * shape.h * shape.c), &network));
