@@ -189,7 +189,7 @@ static dnt_status save(const float *weights, size_t count, const char *path) {
 
 static dnt_status open_random_model(const char *cfg, dnt_graph *graph, size_t *count,
                                     dnt_model **model) {
-    DNT_TRY(dnt_read_graph(cfg, graph));
+    DNT_TRY(dnt_read_graph(cfg, NULL, graph));
     DNT_TRY(dnt_count_weights(graph, count));
     graph->weights = calloc(*count + 1, sizeof(float));
     if (!graph->weights) return DNT_OUT_OF_MEMORY;

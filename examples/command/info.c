@@ -63,7 +63,7 @@ dnt_status info(const arguments *a) {
         asked != DNT_ASKED_CPU && dnt_cuda_backend() ? dnt_cuda_backend() : dnt_cpu_backend();
     dnt_graph graph;
     dnt_plan plan = {0};
-    dnt_status status = dnt_read_graph(a->cfg, &graph);
+    dnt_status status = dnt_read_graph(a->cfg, &(dnt_listener){0}, &graph);
     if (status == DNT_UNSUPPORTED) dnt_set_error("declined: %s", dnt_error());
     if (status == DNT_OK)
         status = dnt_make_plan(&graph, backend,

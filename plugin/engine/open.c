@@ -106,7 +106,8 @@ dnt_status dnt_open(const char *cfg, const char *weights, const dnt_options *giv
     DNT_TRY(take_options(given, &options));
     dnt_graph graph;
     const dnt_backend *backend = NULL;
-    dnt_status status = dnt_read_graph(cfg, &graph);
+    dnt_listener listener = dnt_listener_of(&options);
+    dnt_status status = dnt_read_graph(cfg, &listener, &graph);
     if (status == DNT_OK) status = read_while_choosing(weights, &graph, &options, &backend);
     if (status) {
         dnt_graph_free(&graph);

@@ -21,7 +21,7 @@ float rand_uniform(float min, float max) {
 
 static bool is_detector(const char *cfg) {
     dnt_graph graph;
-    bool read = dnt_read_graph(cfg, &graph) == DNT_OK;
+    bool read = dnt_read_graph(cfg, NULL, &graph) == DNT_OK;
     dnt_graph_free(&graph);
     return read;
 }

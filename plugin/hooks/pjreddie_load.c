@@ -54,7 +54,7 @@ static void find_misread_keys(dnt_section *section, char *list, size_t room) {
 static bool is_misread(const char *path, char list[LIST_ROOM]) {
     dnt_cfg cfg;
     *list = '\0';
-    if (dnt_read_cfg(path, &cfg) == DNT_OK)
+    if (dnt_read_cfg(path, NULL, &cfg) == DNT_OK)
         for (dnt_section section = {0}; dnt_next_section(&cfg, &section);)
             find_misread_keys(&section, list, LIST_ROOM);
     dnt_cfg_free(&cfg);
@@ -86,7 +86,7 @@ static bool overwrites_all(const char *cfg, const char *weights) {
     char list[LIST_ROOM];
     dnt_graph graph;
     size_t count;
-    bool fits = dnt_read_graph(cfg, &graph) == DNT_OK &&
+    bool fits = dnt_read_graph(cfg, NULL, &graph) == DNT_OK &&
                 dnt_count_weights(&graph, &count) == DNT_OK &&
                 dnt_check_weights_size(weights, count) == DNT_OK;
     dnt_graph_free(&graph);

@@ -6,27 +6,35 @@
 enum { MOST_LISTED_ANCHORS = 128 };
 
 static void read_anchors(dnt_section *section, dnt_head *head) {
+    const float UNLISTED_SIZE = 0.5f;
     int total = dnt_cfg_int(section, "num", 1), mask[DNT_MAX_ANCHORS];
     float sizes[2 * MOST_LISTED_ANCHORS];
     int listed = dnt_cfg_floats(section, "anchors", sizes, 2 * MOST_LISTED_ANCHORS);
-    if (total < 1 || listed < 2 * total || listed % 2)
-        dnt_cfg_reject(section, "anchors", DNT_BAD_FILE,
-                       "num=%d needs as many pairs of anchors; there are %d values", total, listed);
+    if (total < 1) dnt_cfg_reject(section, "num", DNT_BAD_FILE, "must be positive");
     int masked = dnt_is_region(head) ? 0 : dnt_cfg_ints(section, "mask", mask, DNT_MAX_ANCHORS);
     head->anchors = masked ? masked : total;
     if (head->anchors > DNT_MAX_ANCHORS)
         dnt_cfg_reject(section, "num", DNT_UNSUPPORTED, "a head is limited to %d anchors",
                        DNT_MAX_ANCHORS);
+    if (listed < 2 * total)
+        dnt_cfg_warn(section, "anchors",
+                     "num=%d needs as many pairs of anchors, but there are %d values; the others "
+                     "are %g, as in darknet",
+                     total, listed, UNLISTED_SIZE);
     for (int i = 0; i < head->anchors && section->status == DNT_OK; i++) {
         int anchor = masked ? mask[i] : i;
         if (anchor < 0 || anchor >= total) {
-            dnt_cfg_reject(section, "mask", DNT_BAD_FILE, "with num=%d the anchors are 0 to %d",
+            dnt_cfg_reject(section, "mask", DNT_BAD_FILE,
+                           "with num=%d the anchors are 0 to %d; darknet would read beyond them",
                            total, total - 1);
             return;
         }
-        memcpy(head->anchor_sizes[i], &sizes[2 * anchor], sizeof head->anchor_sizes[i]);
+        for (int side = 0, at = 2 * anchor; side < 2; side++, at++)
+            head->anchor_sizes[i][side] = at < listed ? sizes[at] : UNLISTED_SIZE;
         if (head->anchor_sizes[i][0] <= 0 || head->anchor_sizes[i][1] <= 0)
-            dnt_cfg_reject(section, "anchors", DNT_BAD_FILE, "sizes must be positive");
+            dnt_cfg_warn(section, "anchors",
+                         "anchor %d has a side that is not positive, and so will its boxes",
+                         anchor);
     }
 }
 
@@ -52,6 +60,7 @@ static dnt_status read_tree(const char *path, int classes, int *parents) {
 }
 
 static void read_region(dnt_section *section, dnt_graph *graph, dnt_head *head) {
+    graph->nms_beta = 0;
     head->softmax = dnt_cfg_int(section, "softmax", 0) != 0;
     if (dnt_cfg_int(section, "coords", 4) != 4)
         dnt_cfg_reject(section, "coords", DNT_UNSUPPORTED, "only 4 is supported");
@@ -79,10 +88,14 @@ static void read_yolo(dnt_section *section, dnt_graph *graph, dnt_head *head) {
     if (head->kind == DNT_YOLO)
         head->new_coords = dnt_cfg_int(section, "new_coords", 0) != 0;
     else
-        head->corner = corners[dnt_cfg_choice(section, "yolo_point", points)];
+        head->corner = corners[dnt_cfg_lenient_choice(section, "yolo_point", points)];
     /* Stock takes the last head's. Despite its name, greedynms is DIoU with a fixed exponent. */
     float betas[] = {0, 0, 0.6f, dnt_cfg_float(section, "beta_nms", 0.6f)};
-    graph->nms_beta = betas[dnt_cfg_choice(section, "nms_kind", kinds)];
+    int kind = dnt_cfg_lenient_choice(section, "nms_kind", kinds);
+    graph->nms_beta = betas[kind];
+    if (strcmp(kinds[kind], "diounms") == 0 && graph->nms_beta <= 0)
+        dnt_cfg_reject(section, "beta_nms", DNT_UNSUPPORTED,
+                       "must be positive; darknet would suppress next to nothing");
 }
 
 void dnt_read_head(dnt_section *section, dnt_head_kind kind, dnt_graph *graph, dnt_layer *layer) {

@@ -1,14 +1,8 @@
-/* What each section of a cfg means. Keys that only matter to training are ignored. */
+/* What each section of a cfg means. */
 #include "reader/reader.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static bool is_among(const char *name, const char *const *names) {
-    while (*names && strcmp(name, *names) != 0)
-        names++;
-    return *names != NULL;
-}
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -21,12 +15,21 @@ static void decline_keys(dnt_section *section, const char *const *keys) {
 static dnt_activation read_activation(dnt_section *section, const char *otherwise) {
     const char *name = dnt_cfg_text(section, "activation", otherwise);
     dnt_activation activation = dnt_find_activation(name);
-    if (activation < DNT_ACTIVATIONS) return activation;
     if (strstr(name, "normalize_channels") == name)
         dnt_cfg_reject(section, "activation", DNT_UNSUPPORTED, "not supported");
-    else
-        dnt_cfg_reject(section, "activation", DNT_BAD_FILE, "unknown activation");
-    return DNT_LINEAR;
+    else if (activation == DNT_ACTIVATIONS)
+        dnt_cfg_reject(section, "activation", DNT_BAD_FILE,
+                       "unknown activation, for which darknet runs relu. Write relu for weights "
+                       "that darknet trained%s",
+                       strcasecmp(name, "silu") == 0 ? ", or swish for weights from PyTorch" : "");
+    if (section->status) return DNT_LINEAR;
+    if (activation == DNT_RELU || !dnt_cfg_comment(section, "activation")) return activation;
+    dnt_cfg_warn(
+        section, "activation",
+        "with a comment behind it, darknet trains and runs relu, and so does this; for %s, "
+        "put the comment on a line of its own",
+        name);
+    return DNT_RELU;
 }
 
 static int read_strides(dnt_section *section, dnt_layer *layer) {
@@ -40,15 +43,18 @@ static void read_convolution(dnt_section *section, int index, dnt_layer *layer) 
     decline_keys(section, LIST("xnor", "binary", "antialiasing", "flipped", "coordconv", "sway",
                                "rotate", "stretch", "stretch_sway", "dontload", "dontloadscales"));
     layer->filters = dnt_cfg_int(section, "filters", 1);
-    layer->groups = dnt_cfg_int(section, "groups", 1);
+    layer->groups = dnt_max(dnt_cfg_int(section, "groups", 1), 1);
     layer->size = dnt_cfg_int(section, "size", 1);
-    read_strides(section, layer);
-    layer->dilation = layer->size == 1 ? 1 : dnt_cfg_int(section, "dilation", 1);
-    layer->padding =
-        dnt_cfg_int(section, "pad", 0) ? layer->size / 2 : dnt_cfg_int(section, "padding", 0);
+    int stride = read_strides(section, layer);
+    if (layer->stride_x < 1) layer->stride_x = stride;
+    if (layer->stride_y < 1) layer->stride_y = stride;
+    int dilation = dnt_cfg_int(section, "dilation", 1),
+        padding = dnt_cfg_int(section, "padding", 0);
+    layer->dilation = layer->size == 1 ? 1 : dilation;
+    layer->padding = dnt_cfg_int(section, "pad", 0) ? layer->size / 2 : padding;
     layer->activation = read_activation(section, "logistic");
-    layer->batch_normalize =
-        dnt_cfg_int(section, "batch_normalize", 0) || dnt_cfg_int(section, "cbn", 0);
+    layer->batch_normalize = dnt_cfg_int(section, "batch_normalize", 0);
+    layer->batch_normalize |= dnt_cfg_int(section, "cbn", 0) != 0;
     int owner;
     if (!dnt_cfg_ints(section, "share_index", &owner, 1)) return;
     layer->shared = (owner < 0 ? index + owner : owner) + 1;
@@ -57,7 +63,8 @@ static void read_convolution(dnt_section *section, int index, dnt_layer *layer) 
 }
 
 static void read_pool(dnt_section *section, dnt_layer *layer) {
-    decline_keys(section, LIST("maxpool_depth", "antialiasing", "maxpool_zero_nonmax"));
+    if (layer->kind == DNT_LAYER_MAXPOOL)
+        decline_keys(section, LIST("maxpool_depth", "antialiasing", "maxpool_zero_nonmax"));
     layer->size = dnt_cfg_int(section, "size", read_strides(section, layer));
     layer->padding = dnt_cfg_int(section, "padding", layer->size - 1);
 }
@@ -70,6 +77,13 @@ static void read_sources(dnt_section *section, const char *key, int room, int in
     for (int i = 0; i < count; i++)
         sources[i] += sources[i] < 0 ? index : 0;
     layer->source_count += count;
+    const char *comment = dnt_cfg_comment(section, key);
+    if (room > 1 && count > 0 &&
+        (strchr(dnt_cfg_text(section, key, ""), '\0')[-1] == ',' ||
+         (comment && strchr(comment, ','))))
+        dnt_cfg_warn(section, key,
+                     "darknet takes one more layer for a comma at the end or in a comment; this "
+                     "takes only those listed");
 }
 
 static void read_shortcut(dnt_section *section, int index, dnt_layer *layer) {
@@ -81,11 +95,15 @@ static void read_shortcut(dnt_section *section, int index, dnt_layer *layer) {
     layer->activation = read_activation(section, "linear");
     layer->mix = mixes[dnt_cfg_choice(section, "weights_type",
                                       LIST("none", "per_feature", "per_layer", "per_channel"))];
-    layer->normalisation = normalisations[dnt_cfg_choice(
+    if (layer->mix != DNT_UNWEIGHTED) decline_keys(section, LIST("dontload"));
+    layer->normalisation = normalisations[(layer->mix ? dnt_cfg_choice : dnt_cfg_lenient_choice)(
         section, "weights_normalization", LIST("none", "relu", "avg_relu", "softmax"))];
     /* Only pjreddie's darknet has these two, so a cfg with them was trained there. */
     layer->alpha = dnt_cfg_float(section, "alpha", 1);
     layer->beta = dnt_cfg_float(section, "beta", 1);
+    if (layer->alpha != 1 || layer->beta != 1)
+        dnt_cfg_warn(section, layer->alpha != 1 ? "alpha" : "beta",
+                     "applied as in pjreddie's darknet; AlexeyAB's ignores it");
 }
 
 static void read_keys(dnt_section *section, int index, dnt_layer *layer) {
@@ -104,7 +122,8 @@ static void read_keys(dnt_section *section, int index, dnt_layer *layer) {
     case DNT_LAYER_SAM:
         read_sources(section, "from", 1, index, layer);
         layer->activation = read_activation(section, "linear");
-        layer->scale_wh = dnt_cfg_int(section, "scale_wh", 0);
+        layer->scale_wh =
+            layer->kind == DNT_LAYER_SCALE_CHANNELS && dnt_cfg_int(section, "scale_wh", 0);
         break;
     case DNT_LAYER_UPSAMPLE:
         layer->stride_x = dnt_cfg_int(section, "stride", 2);
@@ -123,11 +142,6 @@ static void read_layer(dnt_section *section, dnt_graph *graph) {
     int index = graph->count++;
     dnt_layer *layer = &graph->layers[index];
     const char *name = section->name;
-    if (strcmp(name, "conv") == 0) name = "convolutional";
-    if (strcmp(name, "max") == 0) name = "maxpool";
-    if (strcmp(name, "avg") == 0) name = "avgpool";
-    if (strcmp(name, "local_avg") == 0) name = "local_avgpool";
-
     for (dnt_layer_kind kind = 0; kind < DNT_LAYER_HEAD; kind++) {
         *layer = dnt_plain_layer(kind, index);
         layer->line = section->line;
@@ -142,13 +156,12 @@ static void read_layer(dnt_section *section, dnt_graph *graph) {
         dnt_read_head(section, DNT_GAUSSIAN_YOLO, graph, layer);
     else if (strcmp(name, "region") == 0)
         dnt_read_head(section, DNT_REGION_INTERLEAVED, graph, layer);
-    else if (is_among(name, LIST("rnn", "gru", "lstm", "conv_lstm", "crnn", "history")))
+    else if (dnt_has_word("rnn gru lstm conv_lstm crnn history", name))
         dnt_cfg_reject(section, "", DNT_UNSUPPORTED, "recurrent layers are not supported");
-    else if (is_among(name,
-                      LIST("crop", "cost", "detection", "local", "activation", "conn", "connected",
-                           "lrn", "normalization", "batchnorm", "soft", "softmax", "contrastive",
-                           "empty", "silence", "implicit", "implicit_add", "implicit_mul", "deconv",
-                           "deconvolutional", "logistic", "l2norm", "iseg")))
+    else if (dnt_has_word("crop cost detection local activation conn connected lrn normalization "
+                          "batchnorm soft softmax contrastive empty silence implicit implicit_add "
+                          "implicit_mul deconv deconvolutional logistic l2norm iseg",
+                          name))
         dnt_cfg_reject(section, "", DNT_UNSUPPORTED, "this kind of layer is not supported");
     else
         dnt_cfg_reject(section, "", DNT_BAD_FILE, "unknown section");
@@ -162,7 +175,7 @@ static dnt_status read_sections(const dnt_cfg *cfg, dnt_graph *graph) {
     if (!graph->layers) return DNT_OUT_OF_MEMORY;
     dnt_section section = {0};
     dnt_next_section(cfg, &section);
-    if (!is_among(section.name, LIST("net", "network")))
+    if (strcmp(section.name, "net") != 0)
         dnt_cfg_reject(&section, "", DNT_BAD_FILE, "the first section must be [net]");
     graph->input.w = dnt_cfg_int(&section, "width", 0);
     graph->input.h = dnt_cfg_int(&section, "height", 0);
@@ -170,8 +183,11 @@ static dnt_status read_sections(const dnt_cfg *cfg, dnt_graph *graph) {
     graph->letterbox = dnt_cfg_int(&section, "letter_box", 0);
     if (graph->input.w < 1 || graph->input.h < 1 || graph->input.c < 1)
         dnt_cfg_reject(&section, "", DNT_BAD_FILE, "needs a positive width, height and channels");
-    while (section.status == DNT_OK && dnt_next_section(cfg, &section))
+    while (section.status == DNT_OK) {
+        dnt_cfg_warn_of_unread(&section, dnt_is_idle_key);
+        if (!dnt_next_section(cfg, &section)) break;
         read_layer(&section, graph);
+    }
     DNT_TRY(section.status);
 
     dnt_shape *shapes;
@@ -180,10 +196,10 @@ static dnt_status read_sections(const dnt_cfg *cfg, dnt_graph *graph) {
     return DNT_OK;
 }
 
-dnt_status dnt_read_graph(const char *cfg, dnt_graph *graph) {
+dnt_status dnt_read_graph(const char *cfg, const dnt_listener *listener, dnt_graph *graph) {
     *graph = (dnt_graph){0};
     dnt_cfg parsed;
-    dnt_status status = dnt_read_cfg(cfg, &parsed);
+    dnt_status status = dnt_read_cfg(cfg, listener, &parsed);
     const char *extension = strrchr(cfg, '.');
     if (status == DNT_OK) {
         status = read_sections(&parsed, graph);

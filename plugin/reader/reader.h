@@ -4,7 +4,8 @@
 #include "graph/graph.h"
 #include "reader/cfg.h"
 
-dnt_status dnt_read_graph(const char *cfg, dnt_graph *graph);
+/* `listener` gets a warning for each line that darknet reads otherwise than it looks. */
+dnt_status dnt_read_graph(const char *cfg, const dnt_listener *listener, dnt_graph *graph);
 
 dnt_status dnt_read_weights(const char *path, dnt_graph *graph);
 /* The floats that a .weights file holds behind its header. */
@@ -14,5 +15,6 @@ dnt_status dnt_assign_weights(dnt_graph *graph);
 /* Checks no more than the file's header and length against `count` floats. */
 dnt_status dnt_check_weights_size(const char *path, size_t count);
 
+bool dnt_is_idle_key(const char *section, const char *key);
 /* The keys of [yolo], [Gaussian_yolo] and [region]. */
 void dnt_read_head(dnt_section *section, dnt_head_kind kind, dnt_graph *graph, dnt_layer *layer);

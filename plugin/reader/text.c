@@ -45,6 +45,14 @@ char *dnt_trim(char *string) {
     return string;
 }
 
+bool dnt_has_word(const char *words, const char *word) {
+    for (size_t length; *words; words += length + (words[length] == ' ')) {
+        length = strcspn(words, " ");
+        if (strlen(word) == length && strncmp(words, word, length) == 0) return true;
+    }
+    return false;
+}
+
 char *dnt_next_line(dnt_text *text) {
     char *line = text->rest;
     if (!line || !*line) return NULL;

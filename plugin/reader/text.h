@@ -15,6 +15,8 @@ dnt_status dnt_read_text(const char *path, dnt_text *text);
 /* The next line without the blanks at its ends, cut in place. Null after the last. */
 char *dnt_next_line(dnt_text *text);
 char *dnt_trim(char *string);
+/* `words` has a space between each two. */
+bool dnt_has_word(const char *words, const char *word);
 char *dnt_skip_byte_order_mark(char *start);
 /* For lines of free text, where only a # between blanks starts a comment: "C#" and "#1" stay. */
 char *dnt_without_comment(char *line);

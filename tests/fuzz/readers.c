@@ -17,6 +17,10 @@ static void require(bool holds) {
     if (!holds) abort();
 }
 
+static void read_message(void *context, dnt_severity severity, const char *text) {
+    require(*text && !strpbrk(text, "\r\n"));
+}
+
 static void detect_and_close(dnt_detector *detector) {
     static const uint8_t pixels[5 * 4 * 3] = {9, 200, 31};
     int count;
@@ -49,8 +53,8 @@ static bool is_quick_to_run(const dnt_graph *graph) {
 static void try_cfg(const char *path) {
     dnt_graph graph;
     size_t count;
-    if (dnt_read_graph(path, &graph) == DNT_OK && dnt_count_weights(&graph, &count) == DNT_OK &&
-        count < 100000 && is_quick_to_run(&graph) &&
+    if (dnt_read_graph(path, &(dnt_listener){read_message}, &graph) == DNT_OK &&
+        dnt_count_weights(&graph, &count) == DNT_OK && count < 100000 && is_quick_to_run(&graph) &&
         (graph.weights = calloc(count + 1, sizeof(float)))) {
         for (size_t i = 0; i < count; i++)
             graph.weights[i] = 0.01f * (float)(i % 7);

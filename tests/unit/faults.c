@@ -67,7 +67,7 @@ TEST(faults_each_gpu_allocation_may_fail) {
         dnt_graph graph;
         dnt_model *model;
         dnt_detector *detector = NULL;
-        OK(dnt_read_graph(files.cfg, &graph));
+        OK(dnt_read_graph(files.cfg, NULL, &graph));
         OK(dnt_read_weights(files.weights, &graph));
         OK(dnt_model_open(&graph, &backend, 0, &model));
         faulty.countdown = number;

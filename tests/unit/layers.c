@@ -18,7 +18,7 @@ static dnt_network *run_cfg(dnt_shape shape, const char *body, floats weights, f
     model_files files = written_model(
         format("[net]\nwidth=%d\nheight=%d\nchannels=%d\n%s", shape.w, shape.h, shape.c, body),
         weights.values, weights.count);
-    OK(dnt_read_graph(files.cfg, &graph));
+    OK(dnt_read_graph(files.cfg, NULL, &graph));
     OK(dnt_read_weights(files.weights, &graph));
     OK(dnt_model_open(&graph, dnt_cpu_backend(), 0, &model));
     OK(dnt_network_open(model, DNT_F32, shape.w, shape.h,

@@ -62,7 +62,13 @@ TEST(reader_names_the_line_and_the_cause) {
         {"width", "width=4l6", DNT_BAD_FILE, "line 5: [net] width=4l6: expected a whole number"},
         {"classes", "classes=4", DNT_BAD_FILE, "needs filters=18"},
         {"mask", "mask=3,4", DNT_BAD_FILE, "the anchors are 0 to 3"},
-        {"anchors", "anchors=1,2,3", DNT_BAD_FILE, "pairs of anchors"},
+        {"activation=leaky", "activation=silu", DNT_BAD_FILE,
+         "darknet runs relu. Write relu for weights that darknet trained, or swish for weights "
+         "from PyTorch"},
+        {"filters=32", "filters=0x20", DNT_BAD_FILE, "whole number; darknet would read 0"},
+        {"num", "scale_x_y=1,05\nnum=4", DNT_BAD_FILE, "a number; darknet would read 1"},
+        {"anchors", "anchors=20,20 30,30", DNT_BAD_FILE, "darknet would read 2030"},
+        {"num", "nms_kind=diounms\nbeta_nms=0\nnum=4", DNT_UNSUPPORTED, "next to nothing"},
         {"stride=2", "stride=0", DNT_BAD_FILE, "must be positive"},
         {"[net]", "net", DNT_BAD_FILE, "line 2: expected [net]"},
     };
@@ -108,7 +114,7 @@ TEST(reader_plans_every_yolov2_and_yolov3_that_darknet_ships) {
     for (size_t i = 0; i < cfgs->gl_pathc; i++) {
         dnt_graph graph;
         dnt_plan plan;
-        OK(dnt_read_graph(cfgs->gl_pathv[i], &graph));
+        OK(dnt_read_graph(cfgs->gl_pathv[i], NULL, &graph));
         OK(dnt_make_plan(&graph, dnt_cpu_backend(), DNT_F16, 416, 416, &plan));
         /* Every shortcut, upsample and route of YOLOv3 is folded into one of its 75 convolutions.
          */
