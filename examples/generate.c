@@ -96,8 +96,8 @@ static void aim_head(sums of, const dnt_head *head, int head_count, float *scale
 static void calibrate(const dnt_network *network, int index, sums of, float *aims) {
     const dnt_layer *layer = &network->model->graph.layers[index];
     size_t filters = layer->filters,
-           each = dnt_filter_weights(
-                      dnt_layer_filter(&network->model->graph, network->plan.shapes, index)) /
+           each = dnt_filter_weights(dnt_layer_filter(&network->model->graph, network->plan.shapes,
+                                                      index, DNT_OWN_FILTER)) /
                   filters;
     float *means = aims, *variances = means + filters, *scales = variances + filters,
           *biases = scales + filters;
@@ -126,7 +126,7 @@ static void calibrate(const dnt_network *network, int index, sums of, float *aim
     }
     for (size_t f = 0; f < filters; f++) {
         float gain = layer->batch_normalize ? 1 : scales[f] / sqrtf(variances[f]);
-        for (size_t i = 0; i < each; i++)
+        for (size_t i = 0; layer->weights && i < each; i++)
             writable(layer->weights)[f * each + i] *= gain;
         writable(layer->biases)[f] =
             layer->batch_normalize ? biases[f] : biases[f] - gain * means[f];
@@ -144,7 +144,7 @@ static dnt_status fit_convolution(const dnt_network *network, int index, const d
     const dnt_layer *layer = &graph->layers[index];
     sums measured = {0};
     void *staging = NULL;
-    float *floats = calloc(layer->filters, 4 * sizeof(float));
+    float *floats = calloc(layer->filters, DNT_FOLDED_FLOATS * sizeof(float));
     dnt_status status = !floats         ? DNT_OUT_OF_MEMORY
                         : layer->shared ? DNT_OK
                                         : measure(network, *op, &measured);
@@ -155,9 +155,11 @@ static dnt_status fit_convolution(const dnt_network *network, int index, const d
             &staging);
     if (status == DNT_OK) {
         if (!layer->shared) calibrate(network, index, measured, floats);
-        dnt_filter_source source = dnt_fold_filter(graph, network->plan.shapes, index, floats);
-        status = backend->pack_filter(&source, DNT_F32, network->constants->of_layer[index],
-                                      staging, network->streams[0]);
+        dnt_filter_source source =
+            dnt_fold_filter(graph, network->plan.shapes, index, DNT_OWN_FILTER, floats);
+        status = backend->pack_filter(&source, DNT_F32,
+                                      network->constants->of_layer[index][DNT_OWN_FILTER], staging,
+                                      network->streams[0]);
     }
     backend->release(DNT_DEVICE_MEMORY, staging);
     free(measured.values);
@@ -171,7 +173,7 @@ static dnt_status fit_layers(dnt_detector *detector, dnt_picture picture) {
     DNT_TRY(dnt_pipeline_load(&detector->pipeline, &picture, 1));
     for (int step = 0; step < network->plan.step_count; step++) {
         dnt_op op = dnt_network_op(network, step, 1);
-        if (op.kind == DNT_OP_CONVOLVE)
+        if (op.kind == DNT_OP_CONVOLVE && network->plan.steps[step].role == DNT_OWN_FILTER)
             DNT_TRY(fit_convolution(network, network->plan.steps[step].layer, &op));
         DNT_TRY(network->backend->run(&op, &launch));
     }

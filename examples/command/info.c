@@ -19,7 +19,9 @@ static void print_step(const dnt_graph *graph, const dnt_step *step) {
     if (op->kind == DNT_OP_CONVOLVE)
         printf("  %dx%d/%d%s%s", op->window.size, op->window.size, op->window.stride_x,
                dnt_is_depthwise(op->filter_shape) ? " depthwise" : "",
-               graph->layers[step->layer].batch_normalize ? " +batch norm" : "");
+               step->role == DNT_BLUR_FILTER                ? " blur"
+               : graph->layers[step->layer].batch_normalize ? " +batch norm"
+                                                            : "");
     if (op->activation != DNT_LINEAR) printf(" +%s", dnt_activation_name(op->activation));
     printf("%s%s%s%s\n",
            op->kind == DNT_OP_CONVOLVE && step->other.buffer != DNT_NO_BUFFER ? " +shortcut" : "",
@@ -35,13 +37,16 @@ static dnt_status print_plan(const dnt_graph *graph, const dnt_backend *backend,
     double flops = 0;
     for (const dnt_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         print_step(graph, step);
-        dnt_shape out = dnt_shape_of(plan->shapes, step->layer);
+        dnt_shape out = step->role == DNT_BLUR_FILTER
+                            ? dnt_shape_of(plan->shapes, step->layer)
+                            : dnt_unblurred_shape(graph, plan->shapes, step->layer);
         if (step->op.kind == DNT_OP_CONVOLVE)
             flops += 2.0 * (double)dnt_filter_weights(step->op.filter_shape) * out.w * out.h;
     }
     for (int i = 0; i < graph->count; i++) {
         const dnt_layer *layer = &graph->layers[i];
-        constants += dnt_constant_bytes(graph, plan->shapes, backend, plan->type, i);
+        for (dnt_filter_role role = 0; role < DNT_FILTER_ROLES; role++)
+            constants += dnt_constant_bytes(graph, plan->shapes, backend, plan->type, i, role);
         if (layer->kind == DNT_LAYER_HEAD)
             printf("%5d  [%s] on %d x %d cells: %d anchors, %d classes\n", i, dnt_layer_name(layer),
                    dnt_shape_of(plan->shapes, i).w, dnt_shape_of(plan->shapes, i).h,

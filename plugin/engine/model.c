@@ -51,17 +51,19 @@ static size_t shortcut_floats(const dnt_layer *layer, dnt_shape shape) {
 }
 
 size_t dnt_constant_bytes(const dnt_graph *graph, const dnt_shape *shapes,
-                          const dnt_backend *backend, dnt_type type, int index) {
+                          const dnt_backend *backend, dnt_type type, int index,
+                          dnt_filter_role role) {
     const dnt_layer *layer = &graph->layers[index];
-    if (layer->kind == DNT_LAYER_CONVOLUTION)
-        return dnt_align(backend->filter_bytes(dnt_layer_filter(graph, shapes, index), type));
+    if (dnt_has_filter(layer, role))
+        return dnt_align(backend->filter_bytes(dnt_layer_filter(graph, shapes, index, role), type));
+    if (role != DNT_OWN_FILTER) return 0;
     if (dnt_is_weighted(layer))
         return dnt_align(shortcut_floats(layer, dnt_shape_of(shapes, index)) * sizeof(float));
     return layer->head.parents ? dnt_align(layer->head.classes * sizeof(int)) : 0;
 }
 
 /* Uploads here are from ordinary memory, so `floats` is free again when they return. */
-static dnt_status pack_layer(const packer *p, int index, void *target) {
+static dnt_status pack_layer(const packer *p, int index, dnt_filter_role role, void *target) {
     const dnt_graph *graph = &p->model->graph;
     const dnt_backend *backend = p->model->backend;
     const dnt_layer *layer = &graph->layers[index];
@@ -78,7 +80,7 @@ static dnt_status pack_layer(const packer *p, int index, void *target) {
         return backend->copy(target, p->floats, shortcut_floats(layer, shape) * sizeof(float),
                              p->stream);
     }
-    dnt_filter_source source = dnt_fold_filter(graph, p->shapes, index, p->floats);
+    dnt_filter_source source = dnt_fold_filter(graph, p->shapes, index, role, p->floats);
     return backend->pack_filter(&source, p->type, target, p->staging, p->stream);
 }
 
@@ -87,17 +89,18 @@ static dnt_status pack_layers(packer *p, dnt_constants *constants) {
     const dnt_backend *backend = p->model->backend;
     DNT_TRY(dnt_infer_shapes(graph, graph->input.w, graph->input.h, &p->shapes));
     size_t total = 0, most_floats = 1, most_staged = 0;
-    for (int i = 0; i < graph->count; i++) {
-        const dnt_layer *layer = &graph->layers[i];
-        total += dnt_constant_bytes(graph, p->shapes, backend, p->type, i);
-        size_t floats = 2 * shortcut_floats(layer, dnt_shape_of(p->shapes, i));
-        size_t staged =
-            dnt_filter_weights(dnt_layer_filter(graph, p->shapes, i)) + 2 * (size_t)layer->filters;
-        if (floats > most_floats) most_floats = floats;
-        if (staged > most_staged) most_staged = staged;
-    }
+    for (int i = 0; i < graph->count; i++)
+        for (dnt_filter_role role = 0; role < DNT_FILTER_ROLES; role++) {
+            total += dnt_constant_bytes(graph, p->shapes, backend, p->type, i, role);
+            dnt_filter_shape filter = dnt_layer_filter(graph, p->shapes, i, role);
+            size_t floats = shortcut_floats(&graph->layers[i], dnt_shape_of(p->shapes, i)) +
+                            DNT_FOLDED_FLOATS * (size_t)filter.outputs;
+            size_t staged = dnt_filter_weights(filter) + 2 * (size_t)filter.outputs;
+            if (floats > most_floats) most_floats = floats;
+            if (staged > most_staged) most_staged = staged;
+        }
     p->floats = malloc(most_floats * sizeof(float));
-    constants->of_layer = calloc(graph->count + 1, sizeof(void *));
+    constants->of_layer = calloc(graph->count + 1, sizeof *constants->of_layer);
     if (!p->floats || !constants->of_layer) return DNT_OUT_OF_MEMORY;
     DNT_TRY(backend->allocate(DNT_DEVICE_MEMORY, total, &constants->memory));
     if (backend->is_gpu)
@@ -105,13 +108,14 @@ static dnt_status pack_layers(packer *p, dnt_constants *constants) {
     DNT_TRY(backend->open_stream(&p->stream));
 
     char *next = constants->memory;
-    for (int i = 0; i < graph->count; i++) {
-        size_t bytes = dnt_constant_bytes(graph, p->shapes, backend, p->type, i);
-        if (bytes == 0) continue;
-        constants->of_layer[i] = next;
-        DNT_TRY(pack_layer(p, i, next));
-        next += bytes;
-    }
+    for (int i = 0; i < graph->count; i++)
+        for (dnt_filter_role role = 0; role < DNT_FILTER_ROLES; role++) {
+            size_t bytes = dnt_constant_bytes(graph, p->shapes, backend, p->type, i, role);
+            if (bytes == 0) continue;
+            constants->of_layer[i][role] = next;
+            DNT_TRY(pack_layer(p, i, role, next));
+            next += bytes;
+        }
     return backend->finish(p->stream);
 }
 

@@ -5,11 +5,11 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* Each layer's constants for one type: a convolution's filter, a weighted shortcut's weights as
- * [source][lane], a head's tree. Null for layers with none. */
+/* Each layer's constants for one type: its filters by role or, in the first one's place, a weighted
+ * shortcut's weights as [source][lane] or a head's tree. Null where there are none. */
 typedef struct {
     void *memory;
-    void **of_layer;
+    void *(*of_layer)[DNT_FILTER_ROLES];
 } dnt_constants;
 
 typedef struct {
@@ -30,4 +30,5 @@ void dnt_model_release(dnt_model *model);
 /* Packs and uploads them at the first call. */
 dnt_status dnt_model_constants(dnt_model *model, dnt_type type, const dnt_constants **constants);
 size_t dnt_constant_bytes(const dnt_graph *graph, const dnt_shape *shapes,
-                          const dnt_backend *backend, dnt_type type, int layer);
+                          const dnt_backend *backend, dnt_type type, int layer,
+                          dnt_filter_role role);

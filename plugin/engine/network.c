@@ -24,7 +24,7 @@ dnt_op dnt_network_op(const dnt_network *network, int index, int count) {
     op.in = locate(network, step->in, count);
     op.other = locate(network, step->other, count);
     op.out = locate(network, step->out, count);
-    const void *constants = network->constants->of_layer[step->layer];
+    const void *constants = network->constants->of_layer[step->layer][step->role];
     if (op.kind == DNT_OP_CONVOLVE) op.filter = constants;
     if (step->term > 0 && constants) {
         op.in_weights = step->term == 1 ? constants : NULL;
@@ -82,7 +82,7 @@ static void find_heads(dnt_network *network) {
         dnt_tensor raw = locate(network, dnt_view_of(plan, i), network->batch);
         dnt_head head =
             dnt_sized_head(graph->layers[i].head, dnt_shape_of(plan->shapes, i), plan->shapes[0]);
-        head.parents = network->constants->of_layer[i];
+        head.parents = network->constants->of_layer[i][DNT_OWN_FILTER];
         network->heads[network->head_count++] = (dnt_head_input){
             head, raw.data, plan->type, dnt_pixel_offset(raw, 1, 0, 0), 1, raw.pitch};
     }

@@ -25,10 +25,18 @@ void dnt_graph_free(dnt_graph *graph) {
     *graph = (dnt_graph){0};
 }
 
+int dnt_last_head(const dnt_graph *graph) {
+    int index = graph->count - 1;
+    while (index >= 0 && graph->layers[index].kind != DNT_LAYER_HEAD)
+        index--;
+    return index;
+}
+
 const char *dnt_layer_name(const dnt_layer *layer) {
     static const char *const names[] = {"convolutional", "maxpool",  "local_avgpool",  "avgpool",
                                         "route",         "shortcut", "scale_channels", "sam",
-                                        "upsample",      "reorg",    "reorg3d",        "dropout"};
+                                        "upsample",      "reorg",    "reorg3d",        "dropout",
+                                        "batchnorm"};
     static const char *const heads[] = {"yolo", "Gaussian_yolo", "region", "region"};
     return layer->kind == DNT_LAYER_HEAD ? heads[layer->head.kind] : names[layer->kind];
 }
@@ -55,8 +63,24 @@ int dnt_input_lanes(const dnt_graph *graph) {
     return thin ? 4 : dnt_round_up(graph->input.c, DNT_LANES);
 }
 
-dnt_filter_shape dnt_layer_filter(const dnt_graph *graph, const dnt_shape *shapes, int index) {
+bool dnt_has_filter(const dnt_layer *layer, dnt_filter_role role) {
+    if (role == DNT_BLUR_FILTER) return layer->blur_size > 0;
+    return layer->kind == DNT_LAYER_CONVOLUTION || layer->kind == DNT_LAYER_BATCH_NORM;
+}
+
+static bool has_stored_weights(const dnt_layer *layer, dnt_filter_role role) {
+    return role == DNT_OWN_FILTER && layer->kind == DNT_LAYER_CONVOLUTION;
+}
+
+dnt_filter_shape dnt_layer_filter(const dnt_graph *graph, const dnt_shape *shapes, int index,
+                                  dnt_filter_role role) {
     const dnt_layer *layer = &graph->layers[index];
+    if (!has_stored_weights(layer, role)) {
+        int channels = dnt_shape_of(shapes, index).c;
+        return (dnt_filter_shape){channels, channels, channels,
+                                  role == DNT_BLUR_FILTER ? layer->blur_size : 1,
+                                  dnt_round_up(channels, DNT_LANES)};
+    }
     int inputs = dnt_shape_of(shapes, layer->sources[0]).c;
     int lanes = index == 0 ? dnt_input_lanes(graph) : dnt_round_up(inputs, DNT_LANES);
     return (dnt_filter_shape){inputs, layer->filters, layer->groups, layer->size, lanes};
@@ -73,23 +97,35 @@ dnt_head dnt_sized_head(dnt_head head, dnt_shape grid, dnt_shape input) {
     return head;
 }
 
+/* Each channel's are binomial and add up to 1; for a size of 1 they change nothing. */
+static const float *fill_binomial_weights(dnt_filter_shape shape, float *weights) {
+    static const float of_size[][3] = {{1}, {0.5f, 0.5f}, {0.25f, 0.5f, 0.25f}};
+    const float *taps = of_size[shape.size - 1];
+    for (size_t i = 0; i < dnt_filter_weights(shape); i++)
+        weights[i] = taps[i % shape.size] * taps[i / shape.size % shape.size];
+    return weights;
+}
+
 dnt_filter_source dnt_fold_filter(const dnt_graph *graph, const dnt_shape *shapes, int index,
-                                  float *floats) {
-    const dnt_layer *convolution = &graph->layers[index];
-    while (convolution->shared)
-        convolution = &graph->layers[convolution->shared - 1];
-    float *scales = floats, *biases = floats + convolution->filters;
-    for (int f = 0; f < convolution->filters; f++) {
-        double scale = 1, bias = convolution->biases[f];
-        if (convolution->batch_normalize) {
-            scale = convolution->scales[f] / sqrt(convolution->variances[f] + 1e-5);
-            bias -= scale * convolution->means[f];
+                                  dnt_filter_role role, float *floats) {
+    dnt_filter_shape shape = dnt_layer_filter(graph, shapes, index, role);
+    const dnt_layer *owner = &graph->layers[index];
+    while (owner->shared)
+        owner = &graph->layers[owner->shared - 1];
+    float *scales = floats, *biases = floats + shape.outputs;
+    for (int f = 0; f < shape.outputs; f++) {
+        double scale = 1, bias = role == DNT_OWN_FILTER ? owner->biases[f] : 0;
+        if (role == DNT_OWN_FILTER && owner->batch_normalize) {
+            scale = owner->scales[f] / sqrt(owner->variances[f] + 1e-5);
+            bias -= scale * owner->means[f];
         }
         scales[f] = (float)scale;
         biases[f] = (float)bias;
     }
-    return (dnt_filter_source){dnt_layer_filter(graph, shapes, index), convolution->weights, scales,
-                               biases};
+    const float *weights = has_stored_weights(owner, role)
+                               ? owner->weights
+                               : fill_binomial_weights(shape, biases + shape.outputs);
+    return (dnt_filter_source){shape, weights, scales, biases};
 }
 
 bool dnt_is_weighted(const dnt_layer *shortcut) {

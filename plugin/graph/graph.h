@@ -26,6 +26,7 @@ typedef enum {
     DNT_LAYER_REORG,
     DNT_LAYER_REORG3D,
     DNT_LAYER_DROPOUT,
+    DNT_LAYER_BATCH_NORM,
     DNT_LAYER_HEAD
 } dnt_layer_kind;
 
@@ -47,6 +48,8 @@ typedef struct {
 
     int size, stride_x, stride_y, dilation;
     int padding; /* convolution: on each side, before dilation; pool: on both sides together */
+    /* With a blur of this size, 2 or 3, the window moves a pixel at a time and the blur strides. */
+    int blur_size;
     int filters;
     int groups, group; /* a route takes slice `group` of each source */
     bool batch_normalize;
@@ -79,12 +82,23 @@ typedef struct {
 dnt_layer dnt_plain_layer(dnt_layer_kind kind, int index);
 void dnt_graph_free(dnt_graph *graph);
 
+/* Layers behind it take their share of the weights, but nothing needs their output. -1 for none. */
+int dnt_last_head(const dnt_graph *graph);
+
 /* Checks every layer for an input of this size. On success the caller frees *shapes, which starts
  * with the input's: read it with dnt_shape_of. */
 dnt_status dnt_infer_shapes(const dnt_graph *graph, int width, int height, dnt_shape **shapes);
 
 static inline dnt_shape dnt_shape_of(const dnt_shape *shapes, int layer) {
     return shapes[layer + 1];
+}
+
+/* The output of a convolution or pool before its blur. */
+dnt_shape dnt_unblurred_shape(const dnt_graph *graph, const dnt_shape *shapes, int index);
+
+/* For a value of the key `antialiasing`. */
+static inline int dnt_blur_size(int antialiasing) {
+    return antialiasing == 0 ? 0 : antialiasing == 2 ? 2 : 3;
 }
 
 static inline bool dnt_is_region(const dnt_head *head) {
@@ -99,14 +113,21 @@ dnt_activation dnt_find_activation(const char *name);
 
 /* The channels stored for a pixel of the network's input. */
 int dnt_input_lanes(const dnt_graph *graph);
-dnt_filter_shape dnt_layer_filter(const dnt_graph *graph, const dnt_shape *shapes, int index);
+
+/* A [batchnorm] and a blur both run as depthwise convolutions, whose weights no file holds. */
+typedef enum { DNT_OWN_FILTER, DNT_BLUR_FILTER, DNT_FILTER_ROLES } dnt_filter_role;
+
+bool dnt_has_filter(const dnt_layer *layer, dnt_filter_role role);
+dnt_filter_shape dnt_layer_filter(const dnt_graph *graph, const dnt_shape *shapes, int index,
+                                  dnt_filter_role role);
 /* A head with its grid, and its anchors as fractions of `input`. */
 dnt_head dnt_sized_head(dnt_head head, dnt_shape grid, dnt_shape input);
 
-/* A convolution's weights, its own or shared, with batch norm as one scale and one bias a filter.
- * Those two go in `floats`. */
+/* A filter's weights, its own or shared, with batch norm as one scale and one bias an output.
+ * `floats` has room for DNT_FOLDED_FLOATS an output. */
+enum { DNT_FOLDED_FLOATS = 2 + 3 * 3 };
 dnt_filter_source dnt_fold_filter(const dnt_graph *graph, const dnt_shape *shapes, int index,
-                                  float *floats);
+                                  dnt_filter_role role, float *floats);
 bool dnt_is_weighted(const dnt_layer *shortcut);
 /* What a shortcut multiplies a channel of one of its sources by. */
 float dnt_shortcut_weight(const dnt_layer *shortcut, const dnt_shape *shapes, int source,

@@ -32,7 +32,7 @@ static void use_step(dnt_plan *plan, int index) {
 }
 
 static void find_lifetimes(const dnt_graph *graph, dnt_plan *plan) {
-    use(plan, dnt_view_of(plan, graph->count - 1), plan->step_count, true);
+    use(plan, dnt_view_of(plan, dnt_last_head(graph)), plan->step_count, true);
     for (int i = plan->step_count - 1; i >= 0; i--) {
         plan->steps[i].side = !in_use(&plan->buffers[plan->steps[i].out.buffer]);
         if (!plan->steps[i].side) use_step(plan, i);

@@ -26,7 +26,8 @@ static int origin(const dnt_graph *graph, int index) {
 }
 
 static void count_readers(const dnt_graph *graph, int *readers) {
-    for (const dnt_layer *layer = graph->layers; layer < graph->layers + graph->count; layer++)
+    for (const dnt_layer *layer = graph->layers; layer <= graph->layers + dnt_last_head(graph);
+         layer++)
         for (int i = 0; i < layer->source_count && !is_alias(layer); i++) {
             int source = origin(graph, layer->sources[i]);
             if (source >= 0) readers[source]++;
@@ -45,7 +46,7 @@ static int spare_lanes(dnt_view view) {
 }
 
 static dnt_view new_output(const planner *p) {
-    return new_view(p->plan, dnt_shape_of(p->plan->shapes, p->index));
+    return new_view(p->plan, dnt_unblurred_shape(p->graph, p->plan->shapes, p->index));
 }
 
 static const dnt_layer *layer_in_hand(const planner *p) {
@@ -65,6 +66,7 @@ static dnt_step *add_step(const planner *p, dnt_op_kind kind, dnt_view in, dnt_v
                         .scale = layer->scale,
                         .window = {layer->size, layer->stride_x, layer->stride_y,
                                    layer->padding * layer->dilation, layer->dilation}};
+    if (layer->blur_size) step->op.window.stride_x = step->op.window.stride_y = 1;
     return step;
 }
 
@@ -79,9 +81,20 @@ static dnt_step *fusable_convolution(const planner *p) {
 static dnt_view plan_convolution(const planner *p) {
     dnt_activation activation = layer_in_hand(p)->activation;
     dnt_step *step = add_step(p, DNT_OP_CONVOLVE, source_view(p, 0), new_output(p));
-    step->op.filter_shape = dnt_layer_filter(p->graph, p->plan->shapes, p->index);
+    step->op.filter_shape = dnt_layer_filter(p->graph, p->plan->shapes, p->index, DNT_OWN_FILTER);
     if (activation >= DNT_FIRST_UNFUSED) step = add_step(p, DNT_OP_ADD, step->out, new_output(p));
     step->op.activation = activation;
+    return step->out;
+}
+
+static dnt_view plan_blur(const planner *p, dnt_view in) {
+    const dnt_layer *layer = layer_in_hand(p);
+    dnt_step *step = add_step(p, DNT_OP_CONVOLVE, in,
+                              new_view(p->plan, dnt_shape_of(p->plan->shapes, p->index)));
+    step->role = DNT_BLUR_FILTER;
+    step->op.filter_shape = dnt_layer_filter(p->graph, p->plan->shapes, p->index, step->role);
+    step->op.window = (dnt_window){layer->blur_size, layer->stride_x, layer->stride_y,
+                                   (layer->blur_size - 1) / 2, 1};
     return step->out;
 }
 
@@ -112,7 +125,7 @@ static dnt_view plan_pool(const planner *p) {
     bool halves = layer->size == 2 && layer->stride_x == 2 && layer->stride_y == 2 &&
                   layer->padding < 2 && in.shape.w % 2 == 0 && in.shape.h % 2 == 0;
     dnt_step *step = fusable_convolution(p);
-    if (is_max && halves && step && p->backend->fuses_pool(&step->op)) {
+    if (is_max && halves && !layer->blur_size && step && p->backend->fuses_pool(&step->op)) {
         step->op.then_pool = true;
         return step->out = out;
     }
@@ -194,7 +207,8 @@ static dnt_view plan_upsample(const planner *p) {
 
 static dnt_view plan_layer(const planner *p) {
     switch (layer_in_hand(p)->kind) {
-    case DNT_LAYER_CONVOLUTION: return plan_convolution(p);
+    case DNT_LAYER_CONVOLUTION:
+    case DNT_LAYER_BATCH_NORM: return plan_convolution(p);
     case DNT_LAYER_MAXPOOL:
     case DNT_LAYER_LOCAL_AVGPOOL:
     case DNT_LAYER_AVGPOOL: return plan_pool(p);
@@ -216,7 +230,7 @@ dnt_status dnt_make_plan(const dnt_graph *graph, const dnt_backend *backend, dnt
     DNT_TRY(dnt_infer_shapes(graph, width, height, &plan->shapes));
     size_t room = 1;
     for (int i = 0; i < graph->count; i++)
-        room += graph->layers[i].source_count + 1;
+        room += graph->layers[i].source_count + 2;
     plan->views = calloc(graph->count + 1, sizeof *plan->views);
     plan->steps = calloc(room, sizeof *plan->steps);
     plan->buffers = calloc(room, sizeof *plan->buffers);
@@ -228,8 +242,10 @@ dnt_status dnt_make_plan(const dnt_graph *graph, const dnt_backend *backend, dnt
     count_readers(graph, p.readers);
     plan->views[0] = new_view(plan, plan->shapes[0]);
     plan->buffers[0].pitch = dnt_input_lanes(graph);
-    for (; p.index < graph->count; p.index++)
-        plan->views[p.index + 1] = plan_layer(&p);
+    for (int last = dnt_last_head(graph); p.index <= last; p.index++) {
+        dnt_view out = plan_layer(&p);
+        plan->views[p.index + 1] = layer_in_hand(&p)->blur_size ? plan_blur(&p, out) : out;
+    }
     free(p.readers);
     return dnt_place_buffers(graph, plan);
 }

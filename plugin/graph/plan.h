@@ -24,7 +24,8 @@ typedef struct {
     dnt_op op; /* without pointers or batch */
     dnt_view in, other, out;
     int layer;
-    int term;  /* which source of a shortcut `other` is */
+    dnt_filter_role role; /* of a convolution */
+    int term;             /* which source of a shortcut `other` is */
     bool side; /* the last head does not need it, so it may run beside the steps that follow */
 } dnt_step;
 

@@ -17,19 +17,32 @@ static dnt_status check_size(dnt_shape shape) {
     return DNT_OK;
 }
 
-static dnt_status slide_window(const dnt_layer *layer, int padding, dnt_shape *shape) {
-    int reach = layer->size * layer->dilation;
+static int total_padding(const dnt_layer *layer) {
+    return layer->kind == DNT_LAYER_CONVOLUTION ? 2 * layer->padding : layer->padding;
+}
+
+dnt_shape dnt_unblurred_shape(const dnt_graph *graph, const dnt_shape *shapes, int index) {
+    const dnt_layer *layer = &graph->layers[index];
+    dnt_shape in = dnt_shape_of(shapes, layer->sources[0]), out = dnt_shape_of(shapes, index);
+    int growth = total_padding(layer) - layer->size + 1;
+    return layer->blur_size ? (dnt_shape){in.w + growth, in.h + growth, out.c} : out;
+}
+
+static dnt_status slide_window(const dnt_layer *layer, dnt_shape *shape) {
+    int64_t reach = (int64_t)layer->size * layer->dilation;
+    int padding = total_padding(layer);
+    /* A blur of 3 is padded, and one of 2 is not. */
+    int size = layer->size + (layer->blur_size == 2);
     if (layer->size < 1 || layer->stride_x < 1 || layer->stride_y < 1 || layer->dilation < 1 ||
         padding < 0)
         return MISFIT("size, stride and dilation must be positive, and padding not negative");
-    if (reach > DNT_MAX_WINDOW || padding * layer->dilation > DNT_MAX_WINDOW)
+    if (reach > DNT_MAX_WINDOW || (int64_t)padding * layer->dilation > DNT_MAX_WINDOW)
         return DNT_FAIL(DNT_UNSUPPORTED, "windows and padding are limited to %d pixels",
                         DNT_MAX_WINDOW);
-    if (dnt_min(shape->w, shape->h) + padding < layer->size)
-        return MISFIT("a window of %d does not fit its input of %dx%d", layer->size, shape->w,
-                      shape->h);
-    shape->w = (shape->w + padding - layer->size) / layer->stride_x + 1;
-    shape->h = (shape->h + padding - layer->size) / layer->stride_y + 1;
+    if (dnt_min(shape->w, shape->h) + padding < size)
+        return MISFIT("a window of %d does not fit its input of %dx%d", size, shape->w, shape->h);
+    shape->w = (shape->w + padding - size) / layer->stride_x + 1;
+    shape->h = (shape->h + padding - size) / layer->stride_y + 1;
     return DNT_OK;
 }
 
@@ -39,7 +52,7 @@ static dnt_status convolution_shape(const dnt_graph *graph, const dnt_shape *sha
     if (layer->groups < 1 || inputs % layer->groups || layer->filters % layer->groups)
         return MISFIT("groups=%d must divide both its %d input channels and filters=%d",
                       layer->groups, inputs, layer->filters);
-    DNT_TRY(slide_window(layer, 2 * layer->padding, shape));
+    DNT_TRY(slide_window(layer, shape));
     shape->c = layer->filters;
     int64_t taps = (int64_t)layer->size * layer->size;
     bool depthwise = layer->groups == inputs && inputs == layer->filters;
@@ -59,7 +72,12 @@ static dnt_status pool_shape(const dnt_layer *layer, dnt_shape *shape) {
     if (layer->padding >= 2 * layer->size - 1 && layer->padding > 0)
         return MISFIT("padding=%d leaves windows of size %d with no pixel", layer->padding,
                       layer->size);
-    return slide_window(layer, layer->padding, shape);
+    return slide_window(layer, shape);
+}
+
+static bool is_multiple(dnt_shape large, dnt_shape small) {
+    int factor = large.w / small.w;
+    return factor > 1 && large.h / small.h == factor;
 }
 
 static dnt_status join_shape(const dnt_shape *shapes, const dnt_layer *layer, dnt_shape *shape) {
@@ -68,6 +86,11 @@ static dnt_status join_shape(const dnt_shape *shapes, const dnt_layer *layer, dn
     int channels = 0;
     for (int i = 0; i < layer->source_count; i++) {
         dnt_shape source = dnt_shape_of(shapes, layer->sources[i]);
+        if (layer->kind == DNT_LAYER_SHORTCUT &&
+            (is_multiple(source, *shape) || is_multiple(*shape, source)))
+            return DNT_FAIL(DNT_UNSUPPORTED,
+                            "a strided shortcut, from %dx%d to %dx%d, is not supported", source.w,
+                            source.h, shape->w, shape->h);
         if (source.w != shape->w || source.h != shape->h)
             return MISFIT("it joins layer %d (%dx%d) and layer %d (%dx%d), which differ in size; "
                           "are width and height multiples of 32?",
@@ -117,17 +140,43 @@ static dnt_status check_head(const dnt_head *head, dnt_shape shape) {
         head->classes, head->anchors, needed, shape.c);
 }
 
+static dnt_status check_source(const dnt_graph *graph, const dnt_shape *shapes, int index, int i) {
+    const dnt_layer *layer = &graph->layers[index];
+    int source = layer->sources[i];
+    bool is_named = i > 0 || layer->kind == DNT_LAYER_ROUTE;
+    if (source >= index || (source < 0 && (index > 0 || is_named)))
+        return MISFIT("it reads layer %d, which is not one of the %d layers before it", source,
+                      index);
+    if (source < 0) return DNT_OK;
+    if (graph->layers[source].kind == DNT_LAYER_HEAD && index <= dnt_last_head(graph))
+        return DNT_FAIL(DNT_UNSUPPORTED, "it reads the output of a detection layer");
+    dnt_shape blurred = dnt_shape_of(shapes, source),
+              before = dnt_unblurred_shape(graph, shapes, source);
+    if (is_named && (blurred.w != before.w || blurred.h != before.h))
+        return DNT_FAIL(DNT_UNSUPPORTED,
+                        "it names layer %d, whose antialiasing changes its size; darknet would "
+                        "read that at the size it had before",
+                        source);
+    return DNT_OK;
+}
+
+static dnt_status check_activation(const dnt_layer *layer) {
+    bool is_product = layer->kind == DNT_LAYER_SCALE_CHANNELS || layer->kind == DNT_LAYER_SAM;
+    bool is_missing =
+        layer->activation == DNT_HARD_MISH
+            ? layer->kind != DNT_LAYER_CONVOLUTION
+            : is_product && (layer->activation == DNT_SWISH || layer->activation == DNT_MISH);
+    return is_missing ? DNT_FAIL(DNT_UNSUPPORTED,
+                                 "darknet has no %s for this kind of layer, and outputs zeros",
+                                 dnt_activation_name(layer->activation))
+                      : DNT_OK;
+}
+
 static dnt_status layer_shape(const dnt_graph *graph, int index, dnt_shape *shapes) {
     const dnt_layer *layer = &graph->layers[index];
-    for (int i = 0; i < layer->source_count; i++) {
-        int source = layer->sources[i];
-        bool may_be_input = index == 0 && i == 0 && layer->kind != DNT_LAYER_ROUTE;
-        if (source >= index || (source < 0 && !may_be_input))
-            return MISFIT("it reads layer %d, which is not one of the %d layers before it", source,
-                          index);
-        if (source >= 0 && graph->layers[source].kind == DNT_LAYER_HEAD)
-            return DNT_FAIL(DNT_UNSUPPORTED, "it reads the output of a detection layer");
-    }
+    for (int i = 0; i < layer->source_count; i++)
+        DNT_TRY(check_source(graph, shapes, index, i));
+    DNT_TRY(check_activation(layer));
     dnt_shape *shape = &shapes[index + 1];
     *shape = dnt_shape_of(shapes, layer->sources[0]);
     switch (layer->kind) {
@@ -143,9 +192,11 @@ static dnt_status layer_shape(const dnt_graph *graph, int index, dnt_shape *shap
     case DNT_LAYER_REORG:
     case DNT_LAYER_REORG3D: DNT_TRY(restride_shape(layer, shape)); break;
     case DNT_LAYER_HEAD: DNT_TRY(check_head(&layer->head, *shape)); break;
-    case DNT_LAYER_DROPOUT: break;
+    case DNT_LAYER_DROPOUT:
+    case DNT_LAYER_BATCH_NORM: break;
     }
-    return check_size(*shape);
+    DNT_TRY(check_size(*shape));
+    return check_size(dnt_unblurred_shape(graph, shapes, index));
 }
 
 static dnt_status all_shapes(const dnt_graph *graph, dnt_shape *shapes) {
@@ -159,10 +210,9 @@ static dnt_status all_shapes(const dnt_graph *graph, dnt_shape *shapes) {
         if (layer->line) dnt_set_error("line %d: %s", layer->line, dnt_error());
         return status;
     }
-    if (graph->count == 0 || graph->layers[graph->count - 1].kind != DNT_LAYER_HEAD)
-        return DNT_FAIL(
-            DNT_UNSUPPORTED,
-            "not a detector: its last layer is not [yolo], [Gaussian_yolo] or [region]");
+    if (dnt_last_head(graph) < 0)
+        return DNT_FAIL(DNT_UNSUPPORTED,
+                        "not a detector: it has no [yolo], [Gaussian_yolo] or [region]");
     return DNT_OK;
 }
 

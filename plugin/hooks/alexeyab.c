@@ -86,14 +86,15 @@ dnt_activation dnt_host_activation(ACTIVATION activation) {
 static dnt_status describe_window(const network *net, const layer *from, dnt_layer *to) {
     to->size = from->size;
     to->padding = from->pad;
-    to->stride_x = from->stride_x;
-    to->stride_y = from->stride_y;
+    to->blur_size = dnt_blur_size(from->antialiasing);
+    const layer *strided = from->antialiasing ? from->input_layer : from;
+    to->stride_x = strided->stride_x;
+    to->stride_y = strided->stride_y;
     if (from->type == CONVOLUTIONAL) to->dilation = from->dilation;
     if (from->share_layer) to->shared = (int)(from->share_layer - net->layers) + 1;
-    if (from->antialiasing || from->maxpool_depth || from->maxpool_zero_nonmax || from->coordconv ||
-        from->deform)
-        return DNT_FAIL(DNT_UNSUPPORTED, "antialiasing, coordconv, deformed weights and pooling "
-                                         "over channels are not supported");
+    if (from->maxpool_depth || from->maxpool_zero_nonmax || from->coordconv || from->deform)
+        return DNT_FAIL(DNT_UNSUPPORTED,
+                        "coordconv, deformed weights and pooling over channels are not supported");
     return DNT_OK;
 }
 
@@ -120,6 +121,10 @@ dnt_status dnt_describe_dialect(const network *net, const layer *from, dnt_layer
     case CONVOLUTIONAL:
     case MAXPOOL: return describe_window(net, from, to);
     case SHORTCUT: return describe_shortcut(from, to);
+    case BATCHNORM:
+        to->kind = DNT_LAYER_BATCH_NORM;
+        to->batch_normalize = true;
+        break;
     case ROUTE:
         to->groups = from->groups;
         to->group = from->group_id;

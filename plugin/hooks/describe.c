@@ -24,14 +24,9 @@ static dnt_status describe_common(const layer *from, dnt_layer *to) {
     switch (from->type) {
     case CONVOLUTIONAL:
         to->kind = DNT_LAYER_CONVOLUTION;
-        to->filters = from->n;
         to->groups = from->groups;
         to->batch_normalize = from->batch_normalize;
         to->weights = from->weights;
-        to->biases = from->biases;
-        to->scales = from->scales;
-        to->means = from->rolling_mean;
-        to->variances = from->rolling_variance;
         if (from->binary || from->xnor)
             return DNT_FAIL(DNT_UNSUPPORTED, "binary and xnor convolutions are not supported");
         break;
@@ -64,6 +59,13 @@ static dnt_status describe_layer(const network *net, int index, dnt_layer *to) {
     *to = dnt_plain_layer(DNT_LAYER_HEAD, index);
     DNT_TRY(describe_common(from, to));
     DNT_TRY(dnt_describe_dialect(net, from, to));
+    if (dnt_has_filter(to, DNT_OWN_FILTER)) {
+        to->filters = from->out_c;
+        to->biases = from->biases;
+        to->scales = from->scales;
+        to->means = from->rolling_mean;
+        to->variances = from->rolling_variance;
+    }
     if (to->kind == DNT_LAYER_HEAD && !dnt_describe_head(from, &to->head))
         return DNT_FAIL(DNT_UNSUPPORTED,
                         "this kind of layer, or one of its options, is not supported");
@@ -84,16 +86,21 @@ dnt_status dnt_describe_network(const network *net, dnt_graph *graph) {
     for (; graph->count < net->n; graph->count++)
         if (describe_layer(net, graph->count, &graph->layers[graph->count]))
             return DNT_FAIL(DNT_UNSUPPORTED, "layer %d: %s", graph->count, dnt_error());
-    return DNT_OK;
+    /* network_predict returns the last layer's output, and the plan fills only those of heads. */
+    return dnt_last_head(graph) == net->n - 1
+               ? DNT_OK
+               : DNT_FAIL(DNT_UNSUPPORTED,
+                          "its last layer is not [yolo], [Gaussian_yolo] or [region]");
 }
 
 /* Heads are written to the host's buffers, so they must be of the size that the host believes. */
 dnt_status dnt_check_shapes(const network *net, const dnt_shape *shapes) {
     for (int i = 0; i < net->n; i++) {
         dnt_shape shape = dnt_shape_of(shapes, i);
-        if (net->layers[i].outputs != shape.w * shape.h * shape.c && net->layers[i].type != DROPOUT)
+        int outputs = dnt_host_outputs(&net->layers[i]);
+        if (outputs != shape.w * shape.h * shape.c && net->layers[i].type != DROPOUT)
             return DNT_FAIL(DNT_UNSUPPORTED, "layer %d: darknet gives it %d outputs, not %dx%dx%d",
-                            i, net->layers[i].outputs, shape.w, shape.h, shape.c);
+                            i, outputs, shape.w, shape.h, shape.c);
     }
     return DNT_OK;
 }

@@ -87,6 +87,7 @@ static bool overwrites_all(const char *cfg, const char *weights) {
     dnt_graph graph;
     size_t count;
     bool fits = dnt_read_graph(cfg, NULL, &graph) == DNT_OK &&
+                dnt_last_head(&graph) == graph.count - 1 &&
                 dnt_count_weights(&graph, &count) == DNT_OK &&
                 dnt_check_weights_size(weights, count) == DNT_OK;
     dnt_graph_free(&graph);

@@ -40,8 +40,9 @@ static int read_strides(dnt_section *section, dnt_layer *layer) {
 }
 
 static void read_convolution(dnt_section *section, int index, dnt_layer *layer) {
-    decline_keys(section, LIST("xnor", "binary", "antialiasing", "flipped", "coordconv", "sway",
-                               "rotate", "stretch", "stretch_sway", "dontload", "dontloadscales"));
+    decline_keys(section, LIST("xnor", "binary", "flipped", "coordconv", "sway", "rotate",
+                               "stretch", "stretch_sway", "dontload", "dontloadscales"));
+    layer->blur_size = dnt_blur_size(dnt_cfg_int(section, "antialiasing", 0));
     layer->filters = dnt_cfg_int(section, "filters", 1);
     layer->groups = dnt_max(dnt_cfg_int(section, "groups", 1), 1);
     layer->size = dnt_cfg_int(section, "size", 1);
@@ -63,8 +64,10 @@ static void read_convolution(dnt_section *section, int index, dnt_layer *layer) 
 }
 
 static void read_pool(dnt_section *section, dnt_layer *layer) {
-    if (layer->kind == DNT_LAYER_MAXPOOL)
-        decline_keys(section, LIST("maxpool_depth", "antialiasing", "maxpool_zero_nonmax"));
+    if (layer->kind == DNT_LAYER_MAXPOOL) {
+        decline_keys(section, LIST("maxpool_depth", "maxpool_zero_nonmax"));
+        layer->blur_size = dnt_blur_size(dnt_cfg_int(section, "antialiasing", 0));
+    }
     layer->size = dnt_cfg_int(section, "size", read_strides(section, layer));
     layer->padding = dnt_cfg_int(section, "padding", layer->size - 1);
 }
@@ -134,6 +137,10 @@ static void read_keys(dnt_section *section, int index, dnt_layer *layer) {
         decline_keys(section, LIST("reverse", "flatten", "extra"));
         layer->stride_x = dnt_cfg_int(section, "stride", 1);
         break;
+    case DNT_LAYER_BATCH_NORM:
+        decline_keys(section, LIST("dontload"));
+        layer->batch_normalize = true;
+        break;
     default: break;
     }
 }
@@ -159,7 +166,7 @@ static void read_layer(dnt_section *section, dnt_graph *graph) {
     else if (dnt_has_word("rnn gru lstm conv_lstm crnn history", name))
         dnt_cfg_reject(section, "", DNT_UNSUPPORTED, "recurrent layers are not supported");
     else if (dnt_has_word("crop cost detection local activation conn connected lrn normalization "
-                          "batchnorm soft softmax contrastive empty silence implicit implicit_add "
+                          "soft softmax contrastive empty silence implicit implicit_add "
                           "implicit_mul deconv deconvolutional logistic l2norm iseg",
                           name))
         dnt_cfg_reject(section, "", DNT_UNSUPPORTED, "this kind of layer is not supported");

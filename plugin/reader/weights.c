@@ -13,13 +13,15 @@ static const float *take(const float *floats, size_t *used, size_t count) {
     return floats ? floats + *used - count : NULL;
 }
 
-static void lay_out_convolution(dnt_layer *layer, int inputs, const float *floats, size_t *used) {
+static void lay_out_filter(dnt_layer *layer, int inputs, const float *floats, size_t *used) {
+    if (layer->kind == DNT_LAYER_BATCH_NORM) layer->filters = inputs;
     layer->biases = take(floats, used, layer->filters);
     if (layer->batch_normalize) {
         layer->scales = take(floats, used, layer->filters);
         layer->means = take(floats, used, layer->filters);
         layer->variances = take(floats, used, layer->filters);
     }
+    if (layer->kind == DNT_LAYER_BATCH_NORM) return;
     layer->weights =
         take(floats, used,
              (size_t)layer->filters * (inputs / layer->groups) * layer->size * layer->size);
@@ -32,8 +34,8 @@ static dnt_status lay_out(const dnt_graph *graph, const float *floats, size_t *u
     for (int i = 0; i < graph->count; i++) {
         dnt_layer layer = graph->layers[i];
         int inputs = dnt_shape_of(shapes, layer.sources[0]).c;
-        if (layer.kind == DNT_LAYER_CONVOLUTION && !layer.shared)
-            lay_out_convolution(&layer, inputs, floats, used);
+        if (dnt_has_filter(&layer, DNT_OWN_FILTER) && !layer.shared)
+            lay_out_filter(&layer, inputs, floats, used);
         if (layer.mix != DNT_UNWEIGHTED)
             layer.weights =
                 take(floats, used,

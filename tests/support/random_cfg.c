@@ -5,7 +5,7 @@ typedef struct {
     graph_rules rules;
     char *text;
     dnt_shape shapes[200];
-    bool is_head[200];
+    bool is_unnamed[200]; /* by any route or shortcut */
     int count, classes;
     dnt_shape now;
 } builder;
@@ -60,7 +60,8 @@ static void add_pool(builder *b, const char *kind, int size, int stride) {
 static int earlier_of_same_size(const builder *b) {
     for (;;) {
         int index = random_int(0, b->count - 1);
-        if (!b->is_head[index] && b->shapes[index].w == b->now.w && b->shapes[index].h == b->now.h)
+        if (!b->is_unnamed[index] && b->shapes[index].w == b->now.w &&
+            b->shapes[index].h == b->now.h)
             return index;
     }
 }
@@ -116,6 +117,22 @@ static void add_spp(builder *b) {
     add(b, (dnt_shape){shape.w, shape.h, 3 * shape.c}, "[route]\nlayers=-1,-3,-4");
 }
 
+/* No later layer may name it, since darknet then reads it at its size before the blur. */
+static void add_antialiased(builder *b) {
+    bool is_large = dnt_min(b->now.w, b->now.h) > 5, is_pool = PICK(0, 1);
+    int stride = is_large ? PICK(1, 2) : 1, kind = is_large ? PICK(1, 2) : 1;
+    b->is_unnamed[b->count] = true;
+    add(b,
+        (dnt_shape){(b->now.w - kind) / stride + 1, (b->now.h - kind) / stride + 1,
+                    is_pool ? b->now.c : 12},
+        format("%s\nstride=%d\nantialiasing=%d",
+               is_pool
+                   ? "[maxpool]\nsize=2"
+                   : format("[conv]\nfilters=12\nsize=3\npad=1\nactivation=%s", any_activation(b)),
+               stride, kind));
+    add(b, b->now, "[batchnorm]");
+}
+
 static void add_any_layer(builder *b) {
     dnt_shape s = b->now;
     bool even = s.w % 2 == 0 && s.h % 2 == 0 && dnt_min(s.w, s.h) > 5, newer = b->rules.alexeyab;
@@ -133,8 +150,10 @@ static void add_any_layer(builder *b) {
     else if (choice == 10 && even && s.c % 4 == 0)
         add(b, (dnt_shape){s.w / 2, s.h / 2, s.c * 4},
             newer && PICK(0, 1) ? "[reorg3d]\nstride=2" : "[reorg]\nstride=2");
+    else if (choice == 11 && newer && PICK(0, 1))
+        add_antialiased(b);
     else if (choice == 11)
-        add(b, s, "[dropout]\nprobability=.2");
+        add(b, s, newer && PICK(0, 1) ? "[batchnorm]" : "[dropout]\nprobability=.2");
     else if (choice == 12 && newer)
         add_attention(b);
     else if (choice == 13 && s.c < 40)
@@ -153,7 +172,7 @@ static void add_head(builder *b, int kind) {
     const char *more = kind != DNT_REGION && b->rules.alexeyab
                            ? format("\nscale_x_y=1.%d\nnew_coords=%d", PICK(0, 2), new_coords)
                            : "";
-    b->is_head[b->count] = true;
+    b->is_unnamed[b->count] = true;
     add(b, b->now, format("[%s]\nclasses=%d\n%s%s", names[kind], b->classes, keys, more));
 }
 
@@ -169,6 +188,7 @@ char *random_cfg(graph_rules rules) {
         for (int layers = random_int(2, 7); layers > 0; layers--)
             add_any_layer(&b);
         int branch = random_int(dnt_max(b.count - 2, 0), b.count - 1);
+        branch += b.is_unnamed[branch];
         add_head(&b, kind);
         if (heads > 1) add(&b, b.shapes[branch], format("[route]\nlayers=%d", branch));
     }

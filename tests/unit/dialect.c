@@ -64,3 +64,24 @@ TEST(reader_has_no_warning_for_a_clean_cfg) {
     CHECK(detect_with(with_line(clean_cfg(), "batch_normalize", line), options).count == 6);
     EXPECT(!**heard, "heard: %s", *heard);
 }
+
+TEST(reader_takes_layers_behind_the_last_head) {
+    const char *tails[] = {"[route]\nlayers=-4", "[route]\nlayers=-1\n[upsample]"};
+    for (int i = 0; i < COUNT(tails); i++) {
+        box_list found = detect_with(format("%s\n%s", clean_cfg(), tails[i]), options_for(DNT_CPU));
+        CHECK(found.count == 6);
+        NEAR(found.boxes[5].score, 0.6775, 1e-4);
+    }
+}
+
+ON_BOTH(reader, takes_antialiasing) {
+    static const float worst_scores[] = {0.6262f, 0.9794f};
+    const char *text = clean_cfg(), *first = strstr(text, "stride=2");
+    for (int i = 0; i < COUNT(worst_scores); i++) {
+        box_list found =
+            detect_with(format("%.*santialiasing=%d\n%s", (int)(first - text), text, i + 1, first),
+                        options_for(mode));
+        CHECK(found.count == 6);
+        NEAR(found.boxes[5].score, worst_scores[i], mode == DNT_CPU ? 1e-4 : 0.02);
+    }
+}

@@ -250,3 +250,16 @@ TEST(layer_gaussian_and_tree_boxes) {
               VALUES(0, 0, 0, 0, 0, LN3, 0, 0, LN3),
               (dnt_box){3.5f / 4, 1.5f / 2, 0.5f, 0.5f, 0.5625f, 0, 3});
 }
+
+TEST(layer_batch_norm) {
+    /* Biases, scales, means and variances. */
+    check_layers((dnt_shape){2, 1, 2}, "[batchnorm]", 2, VALUES(1, -1, 2, 3, 1, 2, 4, 9),
+                 counting(4), VALUES(1, 2, 0, 1));
+}
+
+TEST(layer_antialiasing) {
+    check_layers(THREE_BY_THREE, "[maxpool]\nsize=1\nstride=2\nantialiasing=1\n[dropout]", 1, none,
+                 counting(9), VALUES(21 / 16.0f, 33 / 16.0f, 57 / 16.0f, 69 / 16.0f));
+    check_layers(THREE_BY_THREE, "[conv]\nactivation=relu\nantialiasing=2\n[dropout]", 1,
+                 VALUES(-2, 1), counting(9), VALUES(1.25f, 2, 4, 5));
+}

@@ -69,6 +69,9 @@ TEST(reader_names_the_line_and_the_cause) {
         {"num", "scale_x_y=1,05\nnum=4", DNT_BAD_FILE, "a number; darknet would read 1"},
         {"anchors", "anchors=20,20 30,30", DNT_BAD_FILE, "darknet would read 2030"},
         {"num", "nms_kind=diounms\nbeta_nms=0\nnum=4", DNT_UNSUPPORTED, "next to nothing"},
+        {"from", "from=0", DNT_UNSUPPORTED, "a strided shortcut, from 80x80 to 40x40"},
+        {"from", "activation=hard_mish\nfrom=-3", DNT_UNSUPPORTED, "outputs zeros"},
+        {"stride=2", "stride=2\nantialiasing=1", DNT_UNSUPPORTED, "antialiasing changes its size"},
         {"stride=2", "stride=0", DNT_BAD_FILE, "must be positive"},
         {"[net]", "net", DNT_BAD_FILE, "line 2: expected [net]"},
     };
