@@ -266,3 +266,11 @@ def test_usage():
     assert re.search(
         "card|driver|nvcc|device", refusal(PICTURE, "-i", 63, env={"DARKNET_TURBO": ""})
     )
+
+
+def test_a_cfg_cut_after_its_first_head():
+    Path("cut.cfg").write_text(CFG.read_text().partition("[route]")[0])
+    words = (COMMAND, "detect", "cut.cfg", WEIGHTS, PICTURE, "-out", "-")
+    (option,) = re.findall(r" (-\w+)\)", run(*words, status=1).err)
+    scores = [each["confidence"] for each in json.loads(run(*words, option).out)[0]["objects"]]
+    assert all(abs(a - b) < 2e-3 for a, b in zip(scores, (0.9974, 0.9956, 0.9911), strict=True))

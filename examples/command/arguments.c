@@ -20,6 +20,7 @@ const char HELP[] =
     "  -nms T              overlap above which the weaker box goes (0.45); 1 keeps all\n"
     "  -letter_box         keep the aspect ratio, as pjreddie's darknet does\n"
     "  -width N -height N  the network's input size (the cfg's)\n"
+    "  -ignore_extra_weights  take the start of a weights file that is too long for the cfg\n"
     "  -batch N            pictures in one pass (chosen by the job's size)\n"
     "  -i N                the card to use (0)\n"
     "  -decoder NAME       stb for stock's exact pixels, or nvjpeg (large jobs turn to it)\n"
@@ -87,6 +88,7 @@ static dnt_status take_flag(char ***word, arguments *a) {
         {"thresh", RUNS, .fraction = &a->options.threshold},
         {"nms", RUNS, .fraction = &a->options.overlap},
         {"letter_box", RUNS, .is_on = &a->letter_box},
+        {"ignore_extra_weights", RUNS, .is_on = &a->ignore_extra_weights},
         {"width", ALL, .whole = &a->options.width, 1, DNT_MAX_SIDE},
         {"height", ALL, .whole = &a->options.height, 1, DNT_MAX_SIDE},
         {"batch", ALL, .whole = &a->options.batch, 1, DNT_MAX_BATCH},
@@ -140,6 +142,8 @@ dnt_status parse_arguments(int count, char **words, arguments *a) {
             DNT_TRY(take_flag(&word, a));
         else
             words[plain++] = *word;
+    a->options.ignore_extra_weights = a->ignore_extra_weights;
+    a->options.keep_fp16 = true;
     if (a->letter_box) a->options.fit = DNT_LETTERBOX;
     if (a->action == INFO && plain != 1) return MISUSE("info takes one CFG");
     if (a->action == MAP && plain != 3)

@@ -15,7 +15,7 @@ typedef struct {
 
     dnt_options options; /* a batch of 0 is left to the run */
     const char *names, *decoder;
-    bool letter_box;
+    bool letter_box, ignore_extra_weights;
 
     const char *json, *json_lines, *coco, *draw, *video;
     bool save_labels, overwrite, quiet;

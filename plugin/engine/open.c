@@ -79,12 +79,21 @@ static void *read_weights(void *argument) {
     return NULL;
 }
 
+static dnt_status check_weights(const char *path, dnt_graph *graph, const dnt_options *options) {
+    bool is_too_long = false;
+    graph->ignores_extra_weights = options->ignore_extra_weights;
+    dnt_status status = dnt_check_weights_size(path, graph, &is_too_long);
+    if (status && is_too_long)
+        dnt_set_error("%s. To take its start, as darknet does, set the option ignore_extra_weights "
+                      "(for the command, -ignore_extra_weights)",
+                      dnt_error());
+    return status;
+}
+
 /* Reading the weights and starting CUDA each take a few tenths of a second, so they overlap. */
 static dnt_status read_while_choosing(const char *weights, dnt_graph *graph, dnt_options *options,
                                       const dnt_backend **backend) {
-    size_t count;
-    DNT_TRY(dnt_count_weights(graph, &count));
-    DNT_TRY(dnt_check_weights_size(weights, count));
+    DNT_TRY(check_weights(weights, graph, options));
     reading job = {.path = weights, .graph = graph};
     pthread_t thread;
     if (pthread_create(&thread, NULL, read_weights, &job))

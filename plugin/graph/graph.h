@@ -71,7 +71,7 @@ typedef struct {
     dnt_shape input;
     dnt_layer *layers;
     int count;
-    bool letterbox;
+    bool letterbox, ignores_extra_weights;
     float nms_beta; /* see dnt_nms_sort */
     /* Owned. Layers may point here or, in a hook's graph, into the host's network. */
     float *weights;

@@ -85,11 +85,9 @@ float rand_normal(void) {
 static bool overwrites_all(const char *cfg, const char *weights) {
     char list[LIST_ROOM];
     dnt_graph graph;
-    size_t count;
     bool fits = dnt_read_graph(cfg, NULL, &graph) == DNT_OK &&
                 dnt_last_head(&graph) == graph.count - 1 &&
-                dnt_count_weights(&graph, &count) == DNT_OK &&
-                dnt_check_weights_size(weights, count) == DNT_OK;
+                dnt_check_weights_size(weights, &graph, NULL) == DNT_OK;
     dnt_graph_free(&graph);
     return fits && !is_misread(cfg, list);
 }

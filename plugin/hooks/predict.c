@@ -69,10 +69,8 @@ void dnt_note_weights(const network *net, const char *path) {
     close_model(s);
     if (!path) return;
     dnt_graph graph;
-    size_t count;
     bool misfit = dnt_describe_network(net, &graph) == DNT_OK &&
-                  dnt_count_weights(&graph, &count) == DNT_OK &&
-                  dnt_check_weights_size(path, count);
+                  dnt_check_weights_size(path, &graph, NULL) == DNT_BAD_FILE;
     free(s->warning);
     s->warning = misfit ? strdup(dnt_error()) : NULL;
     dnt_graph_free(&graph);

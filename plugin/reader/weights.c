@@ -64,7 +64,7 @@ static const char *impostor(const char *start) {
 }
 
 /* Leaves the file at its first float. */
-static dnt_status check_file(FILE *file, size_t count) {
+static dnt_status check_file(FILE *file, size_t count, bool may_be_longer, bool *is_too_long) {
     struct stat info;
     char start[256] = {0};
     size_t length = fread(start, 1, sizeof start - 1, file);
@@ -77,7 +77,8 @@ static dnt_status check_file(FILE *file, size_t count) {
     bool long_counter = version[0] < 1000 && version[1] < 1000 && 10 * version[0] + version[1] >= 2;
     size_t header = long_counter ? 20 : 16, expected = header + count * sizeof(float),
            actual = info.st_size;
-    if (actual != expected)
+    if (is_too_long) *is_too_long = actual > expected;
+    if (actual < expected || (actual > expected && !may_be_longer))
         return DNT_FAIL(DNT_BAD_FILE,
                         "the cfg needs %zu bytes of weights, but the file has %zu: it is %smade "
                         "for another cfg",
@@ -119,22 +120,23 @@ static dnt_status read_floats(FILE *file, size_t count, dnt_graph *graph) {
     return DNT_OK;
 }
 
-/* Reads the floats too if there is a graph for them. */
-static dnt_status read_file(const char *path, size_t count, dnt_graph *graph) {
+/* Reads the floats too if there is a graph `into`. */
+static dnt_status read_file(const char *path, const dnt_graph *graph, dnt_graph *into,
+                            bool *is_too_long) {
+    size_t count;
+    DNT_TRY(dnt_count_weights(graph, &count));
     FILE *file = fopen(path, "rbe");
     if (!file) return DNT_FAIL(DNT_BAD_FILE, "%s: %m", path);
-    dnt_status status = check_file(file, count);
-    if (status == DNT_OK && graph) status = read_floats(file, count, graph);
+    dnt_status status = check_file(file, count, graph->ignores_extra_weights, is_too_long);
+    if (status == DNT_OK && into) status = read_floats(file, count, into);
     fclose(file);
     return status ? DNT_FAIL(status, "%s: %s", path, dnt_error()) : DNT_OK;
 }
 
-dnt_status dnt_check_weights_size(const char *path, size_t count) {
-    return read_file(path, count, NULL);
+dnt_status dnt_check_weights_size(const char *path, const dnt_graph *graph, bool *is_too_long) {
+    return read_file(path, graph, NULL, is_too_long);
 }
 
 dnt_status dnt_read_weights(const char *path, dnt_graph *graph) {
-    size_t count;
-    DNT_TRY(dnt_count_weights(graph, &count));
-    return read_file(path, count, graph);
+    return read_file(path, graph, graph, NULL);
 }
