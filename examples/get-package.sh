@@ -37,7 +37,11 @@ private_apt update
 if [ "$kind" = source ]; then
     private_apt source "$name"
 else
-    private_apt download "$name"
-    dpkg-deb --extract "$work/$name"_*.deb "$work/$name-unpacked"
+    # With whatever it depends on and the system lacks.
+    mkdir -p "$work/cache/archives/partial"
+    private_apt install --reinstall --download-only --no-install-recommends -o Debug::NoLocking=1 "$name"
+    for package in "$work"/cache/archives/*.deb; do
+        dpkg-deb --extract "$package" "$work/$name-unpacked"
+    done
 fi
 mv "$work/$name"-*/ "$target"
