@@ -2,8 +2,8 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 const char *extension_of(const char *path) {
     const char *dot = strrchr(basename(path), '.');
@@ -22,6 +22,42 @@ char *make_text(const char *format, ...) {
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     return length < 0 ? NULL : text;
+}
+
+char *join_path(const char *folder, const char *name) {
+    return make_text("%s%s%s", folder, strchr(folder, '\0')[-1] == '/' ? "" : "/", name);
+}
+
+/* Takes `place` over. */
+static char *step_from(char *place, const char *name) {
+    if (strcmp(name, "..") == 0) {
+        char *slash = strrchr(place, '/');
+        if (slash) slash[slash == place] = '\0';
+    }
+    if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0) return place;
+    char *joined = join_path(place, name), *real = joined ? realpath(joined, NULL) : NULL;
+    free(place);
+    if (!real) return joined;
+    free(joined);
+    return real;
+}
+
+char *place_of(const char *path) {
+    char *place = realpath(path, NULL);
+    if (place) return place;
+    char *names = strdup(path), *rest = names;
+    if (names) place = realpath(*path == '/' ? "/" : ".", NULL);
+    while (place && rest)
+        place = step_from(place, strsep(&rest, "/"));
+    free(names);
+    return place;
+}
+
+inode_name inode_of(const struct stat *info) {
+    inode_name name;
+    snprintf(name.text, sizeof name.text, "%llx:%llx", (unsigned long long)info->st_dev,
+             (unsigned long long)info->st_ino);
+    return name;
 }
 
 bool are_same_file(const char *path, const char *other) {

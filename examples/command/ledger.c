@@ -1,0 +1,88 @@
+/* A file is known by its inode while it exists, which covers links, mounts and file systems that
+ * ignore case. An output is also known by its place, since it may not exist yet and gets another
+ * inode when it is written. */
+#include "command/ledger.h"
+
+#include "command/paths.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+dnt_status open_ledger(ledger *files) {
+    *files = (ledger){json_object(), json_object()};
+    return files->inputs && files->outputs ? DNT_OK : DNT_OUT_OF_MEMORY;
+}
+
+void close_ledger(ledger *files) {
+    json_decref(files->inputs);
+    json_decref(files->outputs);
+}
+
+static const char *look_up(const json_t *table, const char *key) {
+    return json_string_value(json_object_get(table, key));
+}
+
+/* Paths need not be UTF-8, hence no checks. */
+static dnt_status enter(json_t *table, const char *key, const char *path) {
+    return json_object_set_new_nocheck(table, key, json_string_nocheck(path)) ? DNT_OUT_OF_MEMORY
+                                                                              : DNT_OK;
+}
+
+/* The path under which `place` was entered by its inode. During a long job, that inode may have
+ * gone to another file. */
+static const char *by_inode(const json_t *table, const char *place) {
+    struct stat info;
+    const char *entered = stat(place, &info) == 0 ? look_up(table, inode_of(&info).text) : NULL;
+    return entered && are_same_file(entered, place) ? entered : NULL;
+}
+
+static const char *owner_of(const ledger *files, const char *place) {
+    const char *other_place = by_inode(files->outputs, place);
+    return look_up(files->outputs, other_place ? other_place : place);
+}
+
+dnt_status check_input(const ledger *files, const char *path) {
+    if (json_object_size(files->outputs) == 0) return DNT_OK;
+    char *place = place_of(path);
+    if (!place) return DNT_OUT_OF_MEMORY;
+    const char *owner = owner_of(files, place);
+    free(place);
+    return owner ? DNT_FAIL(DNT_BAD_FILE, "it is also where the output of %s goes", owner) : DNT_OK;
+}
+
+dnt_status add_input(ledger *files, const char *path) {
+    DNT_TRY(check_input(files, path));
+    struct stat info;
+    /* A terminal or socket may well be read and written. */
+    if (stat(path, &info) == 0)
+        return S_ISREG(info.st_mode) ? enter(files->inputs, inode_of(&info).text, path) : DNT_OK;
+    char *place = place_of(path);
+    dnt_status status = place ? enter(files->inputs, place, path) : DNT_OUT_OF_MEMORY;
+    free(place);
+    return status;
+}
+
+static dnt_status claim_place(ledger *files, const char *place, const char *path, const char *owner,
+                              claim *made) {
+    if (look_up(files->inputs, place) || by_inode(files->inputs, place))
+        return DNT_FAIL(DNT_BAD_FILE, "%s is an input, so the output of %s cannot go there", path,
+                        owner);
+    const char *earlier = owner_of(files, place);
+    *made = CLAIMED_BEFORE;
+    if (earlier && (strcmp(earlier, owner) == 0 || are_same_file(earlier, owner))) return DNT_OK;
+    if (earlier)
+        return DNT_FAIL(DNT_BAD_FILE, "the outputs of %s and %s would both go to %s", earlier,
+                        owner, path);
+    struct stat info;
+    *made = stat(place, &info) == 0 ? EXISTING_FILE : NEW_FILE;
+    if (*made == EXISTING_FILE) DNT_TRY(enter(files->outputs, inode_of(&info).text, place));
+    return enter(files->outputs, place, owner);
+}
+
+dnt_status claim_output(ledger *files, const char *path, const char *owner, claim *made) {
+    char *place = place_of(path);
+    dnt_status status = place ? claim_place(files, place, path, owner, made) : DNT_OUT_OF_MEMORY;
+    free(place);
+    return status;
+}
