@@ -1,10 +1,12 @@
 #include "command/progress.h"
 
-#include <stdbool.h>
+#include "engine/mode.h"
+
+#include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
-static bool is_shown;
+static atomic_bool is_shown;
 
 void show_progress(long long done, long long total, double seconds) {
     enum { WIDTH = 24 };
@@ -20,6 +22,15 @@ void show_progress(long long done, long long total, double seconds) {
 }
 
 void clear_progress(void) {
-    if (is_shown) fputs("\r\033[K", stderr);
-    is_shown = false;
+    if (atomic_exchange(&is_shown, false)) fputs("\r\033[K", stderr);
+}
+
+void warn_user(const char *format, ...) {
+    char text[DNT_MESSAGE_ROOM];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    clear_progress();
+    dnt_say(&(dnt_listener){0}, DNT_WARNING, "%s", text);
 }
