@@ -80,6 +80,7 @@ void draw_boxes(dnt_picture picture, const dnt_box *boxes, int count, const name
     int scale = dnt_max(1, dnt_min(picture.width, picture.height) / 240);
     for (int i = count - 1; i >= 0; i--) {
         dnt_box box = boxes[i];
+        if (!is_shown(classes, box.class_id)) continue;
         area a = {to_pixels(box.x - box.width / 2, picture.width),
                   to_pixels(box.y - box.height / 2, picture.height),
                   to_pixels(box.x + box.width / 2, picture.width),

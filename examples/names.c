@@ -1,22 +1,55 @@
 #include "names.h"
 
+#include "engine/mode.h"
 #include "reader/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static dnt_status take_lines(const char *path, dnt_text *text, names *read) {
-    int count = 0;
-    for (char *line; (line = dnt_next_line(text));) {
-        if (!*(line = dnt_without_comment(line))) continue;
-        if (count < read->count && !(read->of_class[count] = strdup(line)))
-            return DNT_OUT_OF_MEMORY;
-        count++;
+static bool is_filler(const char *line) {
+    return !*line || (line[0] == '#' && (!line[1] || line[1] == ' ' || line[1] == '\t'));
+}
+
+/* Each line is a class, as in darknet, unless leaving out the blank lines and comments gives the
+ * cfg's number. */
+static dnt_status take_names(const char *path, char **lines, int count, names *read) {
+    const dnt_listener *user = &(dnt_listener){0};
+    int filled = 0;
+    for (int i = 0; i < count; i++)
+        filled += !is_filler(lines[i]);
+    if (count < read->count)
+        return DNT_FAIL(DNT_BAD_FILE, "%s: has %d names, but the cfg has classes=%d", path, filled,
+                        read->count);
+    bool skips = filled == read->count, has_warned = false;
+    int line = 0;
+    for (int c = 0; c < read->count; line++) {
+        if (is_filler(lines[line]) && !has_warned)
+            dnt_say(user, DNT_WARNING, "%s: line %d is blank or a comment, and %s", path, line + 1,
+                    skips ? "is passed over; darknet would take it for a class"
+                          : "stands for a class, as in darknet");
+        has_warned |= is_filler(lines[line]);
+        if (skips && is_filler(lines[line])) continue;
+        if (!(read->of_class[c++] = strdup(lines[line]))) return DNT_OUT_OF_MEMORY;
     }
-    if (count == read->count) return DNT_OK;
-    return DNT_FAIL(DNT_BAD_FILE, "%s: has %d names, but the cfg has classes=%d", path, count,
-                    read->count);
+    while (line < count && is_filler(lines[line]))
+        line++;
+    if (line < count)
+        dnt_say(user, DNT_WARNING,
+                "%s: the cfg has classes=%d, so the names from line %d on are not used", path,
+                read->count, line + 1);
+    return DNT_OK;
+}
+
+static dnt_status take_lines(const char *path, dnt_text *text, names *read) {
+    char **lines = calloc(text->rest ? strlen(text->rest) + 1 : 1, sizeof *lines);
+    if (!lines) return DNT_OUT_OF_MEMORY;
+    int count = 0;
+    while ((lines[count] = dnt_next_line(text)))
+        count++;
+    dnt_status status = take_names(path, lines, count, read);
+    free(lines);
+    return status;
 }
 
 dnt_status read_names(const char *path, int classes, names *read) {
@@ -37,4 +70,8 @@ void free_names(names *read) {
     for (int c = 0; c < read->count; c++)
         free(read->of_class[c]);
     free(read->of_class);
+}
+
+bool is_shown(const names *classes, int class_id) {
+    return strncmp(classes->of_class[class_id], "dont_show", strlen("dont_show")) != 0;
 }
