@@ -4,10 +4,9 @@ import json
 import os
 import pty
 import re
-import shutil
+import select
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+import time
 from pathlib import Path
 from unittest import SkipTest
 
@@ -20,22 +19,17 @@ from support.programs import (
     PICTURE,
     WEIGHTS,
     assert_close,
+    copies,
     detect,
     detections,
     has_gpu,
     need,
+    need_gpu,
     refusal,
     run,
 )
 
 SMALL = ("-width", 64, "-height", 64)
-
-
-def copies(*names):
-    for name in map(Path, names):
-        name.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(PICTURE, name)
-    return list(names)
 
 
 def filenames(*words, **options):
@@ -119,6 +113,20 @@ def test_folders_are_walked_in_order():
     assert filenames("in", "-draw", "in/out", "-overwrite") == names
 
 
+def test_linked_folders_are_read_and_the_rest_is_counted():
+    copies("store/1.jpg", "in/v2/2.jpg", "in/.a.jpg", "in/.b/3.jpg", "in/raw.cr2", "in/v2/2.txt")
+    for link, folder in (("in/far", "../store"), ("in/latest", "v2"), ("store/back", "../in")):
+        Path(link).symlink_to(folder)
+    assert filenames("in") == ["in/far/1.jpg", "in/v2/2.jpg"]
+    messages = detect("in", *SMALL).err
+    for words in (
+        "in: left out hidden files and folders: 2, such as in/.",
+        "files not named as pictures: 1, such as in/raw.cr2",
+        "links to folders that are read anyway: 2",
+    ):
+        assert words in messages
+
+
 def test_order_holds_at_any_batch():
     names = copies(*(f"{number}.jpg" for number in range(45)))[::-1]
     Path("train.txt").write_text("\n".join(names))
@@ -139,19 +147,6 @@ def test_lists_as_people_save_them():
     assert "UTF-16" in refusal("list.txt")
 
 
-def test_names_as_people_save_them():
-    names = ['C# "round"', "back\\slash #1", "треугольник"]
-    Path("x.names").write_bytes(("\ufeff" + " \t# a note\r\n\r\n".join(names)).encode())
-    found = detections(PICTURE, "-names", "x.names", "-draw", "out")[0]["objects"]
-    assert found and all(each["name"] == names[each["class_id"]] for each in found)
-    Path("x.names").write_bytes("a\nb\ncafé".encode("latin-1"))
-    assert "x.names: name 3 is not UTF-8" in refusal(PICTURE, "-names", "x.names", "-out", "r.json")
-    Path("x.names").write_text("a\nb\n")
-    assert "x.names: has 2 names, but the cfg has classes=3" in refusal(
-        PICTURE, "-names", "x.names"
-    )
-
-
 def test_each_path_on_standard_input_is_answered_at_once():
     words = [COMMAND, "detect", CFG, WEIGHTS, "-", "-jsonl", "-"]
     with subprocess.Popen(
@@ -163,25 +158,24 @@ def test_each_path_on_standard_input_is_answered_at_once():
     assert child.returncode == 0
 
 
-def read_until_closed(screen):
-    shown = b""
-    with suppress(OSError):  # how a terminal ends
-        while chunk := os.read(screen, 4096):
-            shown += chunk
-    return shown
-
-
 def test_progress_shows_on_a_terminal_only():
-    Path("list.txt").write_text(f"{PICTURE}\n" * (6000 if has_gpu() else 20 * os.cpu_count()))
-    words = ("list.txt", "-quiet", "-width", 320, "-height", 320)
+    """The job lasts until its second picture is written."""
+    words = [COMMAND, "detect", CFG, WEIGHTS, "-quiet", *map(str, SMALL), PICTURE, "slow.jpg"]
+    os.mkfifo("slow.jpg")
     screen, terminal = pty.openpty()
-    # Unread, the terminal fills up during a slow run and blocks the command.
-    with ThreadPoolExecutor(1) as reader:
-        shown = reader.submit(read_until_closed, screen)
-        with open(terminal, "wb") as stderr:
-            detect(*words, stderr=stderr)
-    assert re.search(rb"\r\[#* *\] \d+/\d+", shown.result()[:4096])
-    assert "\r" not in detect(*words).err
+    with subprocess.Popen(words, stderr=terminal) as child:
+        os.close(terminal)
+        shown = b""
+        while b"s left" not in shown and select.select([screen], [], [], 60)[0]:
+            shown += os.read(screen, 4096)
+        Path("slow.jpg").write_bytes(PICTURE.read_bytes())
+    os.close(screen)
+    assert child.returncode == 0 and re.search(rb"\r\[#+ +\] 1/2", shown)
+    with subprocess.Popen(words, stderr=subprocess.PIPE) as child:
+        with open("slow.jpg", "wb") as slow:
+            time.sleep(1)
+            slow.write(PICTURE.read_bytes())
+        assert b"\r" not in child.stderr.read()
 
 
 def test_exif_orientations():
@@ -226,8 +220,7 @@ def test_nvjpeg_gives_the_boxes_of_stb():
 
 
 def test_a_large_job_gives_the_same_result_twice():
-    if not has_gpu():
-        raise SkipTest("no GPU")
+    need_gpu()
     Path("list.txt").write_text(f"{PICTURE}\n" * 4003)
     first, second = (detections("list.txt") for _ in range(2))
     assert first == second and len(first) == 4003

@@ -21,9 +21,8 @@ def test_an_unreadable_picture_is_skipped():
     Path("empty.jpg").touch()
     odd = os.fsdecode(b"caf\xe9.jpg")
     shutil.copy(PICTURE, odd)
-    message = refusal(
-        PICTURE, "absent.jpg", "text.jpg", "empty.jpg", odd, PICTURE, "-out", "r.json"
-    )
+    Path("list.txt").write_text("absent.jpg")
+    message = refusal(PICTURE, "list.txt", "text.jpg", "empty.jpg", odd, PICTURE, "-out", "r.json")
     assert [frame["frame_id"] for frame in json.loads(Path("r.json").read_text())] == [1, 6]
     for words in (
         "absent.jpg: No such",
@@ -63,14 +62,15 @@ def test_inputs_and_labels_are_never_replaced_unasked():
     assert "a.txt exists" in refusal("a.jpg", "-save_labels", "-out", "r.json")
     assert len(json.loads(Path("r.json").read_text())) == 1
     assert "is an input" in refusal("a.jpg", "-draw", ".", "-overwrite")
+    assert "a.txt exists" in refusal("list.txt", "-out", "a.txt")
     for target in ("a.jpg", "list.txt"):
-        assert f"{target} exists" in refusal("list.txt", "-out", target)
+        assert f"{target} is an input" in refusal("list.txt", "-out", target)
     assert (Path("a.txt").read_text(), Path("list.txt").read_text()) == ("mine", "a.jpg")
     assert Path("a.jpg").read_bytes() == PICTURE.read_bytes()
     detect("a.jpg", "-save_labels", "-overwrite")
     assert len(Path("a.txt").read_text().splitlines()) == 6
-    shutil.copy(PICTURE, "shapes.jpg")
-    assert "out/shapes.jpg exists" in refusal(PICTURE, "shapes.jpg", "-draw", "out")
+    detect(PICTURE, "-draw", "out")
+    assert "out/shapes.jpg exists" in refusal(PICTURE, "-draw", "out")
 
 
 def test_a_full_disk():

@@ -16,7 +16,7 @@ const char HELP[] =
     "which carries paths or a YUV4MPEG2 stream.\n"
     "\n"
     "  -names FILE         class names, one a line\n"
-    "  -thresh T           report scores above T (0.25; for map 0.005)\n"
+    "  -thresh T           report scores above T (0.25); for map, in precision and recall\n"
     "  -nms T              overlap above which the weaker box goes (0.45); 1 keeps all\n"
     "  -letter_box         keep the aspect ratio, as pjreddie's darknet does\n"
     "  -width N -height N  the network's input size (the cfg's)\n"
@@ -42,7 +42,7 @@ const char HELP[] =
     "examples:\n"
     "  darknet-turbo detect yolov3.cfg yolov3.weights dog.jpg -names coco.names -draw out\n"
     "  darknet-turbo detect yolov3.cfg yolov3.weights photos -quiet -out result.json\n"
-    "  ffmpeg -i /dev/video0 -f yuv4mpegpipe - |\n"
+    "  ffmpeg -i /dev/video0 -pix_fmt yuv420p -f yuv4mpegpipe - |\n"
     "      darknet-turbo detect yolov3.cfg yolov3.weights - -jsonl -\n"
     "  darknet-turbo map yolov3.cfg yolov3.weights coco.data\n";
 
@@ -134,7 +134,6 @@ dnt_status parse_arguments(int count, char **words, arguments *a) {
     if (a->action == INFO && strcmp(*words, "info") != 0)
         return MISUSE("expected detect, map or info, not '%s'", *words);
     a->options.batch = 0;
-    if (a->action == MAP) a->options.threshold = 0.005f;
 
     int plain = 0;
     for (char **word = words + 1; word < words + count; word++)

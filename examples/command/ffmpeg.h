@@ -1,4 +1,4 @@
-/* Video files go through an installed ffmpeg, as YUV4MPEG2 on a pipe. No shell sees the path. */
+/* Runs an installed ffmpeg or ffprobe. No shell sees the words, and what it logs becomes ours. */
 #pragma once
 #include "abi/status.h"
 
@@ -6,8 +6,23 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-typedef enum { FFMPEG_DECODES, FFMPEG_ENCODES } ffmpeg_job;
+typedef struct {
+    pid_t pid;    /* 0 unless it runs */
+    FILE *stream; /* its output, or its input if it is fed */
+    FILE *notes;  /* what it writes to pipe:3 */
+    FILE *log;
+} ffmpeg;
 
-dnt_status start_ffmpeg(ffmpeg_job job, const char *path, FILE **stream, pid_t *child);
-/* Call it after closing the stream. Fails if ffmpeg did, which has then said why itself. */
-dnt_status await_ffmpeg(pid_t child);
+/* The program's words. Null ones are left out, so that an option can depend on a condition. */
+#define WORDS(...)                                                                                 \
+    (const char *const[]){__VA_ARGS__}, sizeof((const char *const[]){__VA_ARGS__}) / sizeof(char *)
+#define OPTION_IF(condition, name, value) (condition) ? (name) : NULL, (condition) ? (value) : NULL
+
+/* `input` is a file for its standard input, or null. */
+dnt_status start_reading_ffmpeg(const char *const *words, size_t count, FILE *input, ffmpeg *child);
+dnt_status start_feeding_ffmpeg(const char *const *words, size_t count, ffmpeg *child);
+/* Closes its stream and waits. Fails, with its words, if it failed or met damage. Does nothing to
+ * one that is zeroed. */
+dnt_status finish_ffmpeg(ffmpeg *child);
+/* For one whose work is no longer wanted. Leaves dnt_error() as it is. */
+void stop_ffmpeg(ffmpeg *child);

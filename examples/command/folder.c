@@ -1,77 +1,108 @@
 #include "command/folder.h"
 
+#include "command/drawing.h"
 #include "command/paths.h"
+#include "engine/mode.h"
 
 #include <dirent.h>
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
-/* The last few cannot be decoded, but are named, so that they do not go missing without a word. */
-static const char PICTURES[] = ".jpg .jpeg .jpe .jfif .png .bmp .gif .ppm .pgm "
-                               ".webp .heic .avif .tif .tiff";
+/* The last few cannot be decoded, and are listed so that they are refused by name. */
+static const char PICTURES[] = ".jpg .jpeg .jpe .jfif .png .webp .tif .tiff .bmp .gif .ppm .pgm "
+                               ".pbm .pnm .heic .avif";
+/* What lies beside pictures, and nobody takes for one. */
+static const char COMPANIONS[] = ".txt .xml .json .jsonl .csv .md .names .data .cfg .weights";
 
-struct folder {
-    char *path;
-    struct dirent **entries;
-    int count, next;
-    folder *parent;
-};
+typedef enum { HIDDEN, OTHER_KIND, DRAWN, SEEN_FOLDER, REASONS } reason;
 
-static int may_matter(const struct dirent *entry) {
-    return entry->d_name[0] != '.' &&
-           (entry->d_type != DT_REG || has_extension(entry->d_name, PICTURES));
+typedef struct {
+    const folder_visitor *visitor;
+    char *root; /* its real path, with a slash at the end */
+    json_t *seen_folders;
+    struct {
+        long long count;
+        char *first;
+    } left_out[REASONS];
+} walk;
+
+static dnt_status leave_out(walk *w, reason why, const char *path) {
+    if (w->left_out[why].count++ == 0) w->left_out[why].first = strdup(path);
+    return w->left_out[why].first ? DNT_OK : DNT_OUT_OF_MEMORY;
 }
 
-static void leave_folder(folder **walk) {
-    folder *top = *walk;
-    *walk = top->parent;
-    for (int i = 0; i < top->count; i++)
-        free(top->entries[i]);
-    free(top->entries);
-    free(top->path);
-    free(top);
+/* Such a link is passed over, so that the folder is read under its own name. */
+static bool leads_within_walk(const walk *w, const char *link) {
+    char *real = realpath(link, NULL);
+    size_t length = strlen(w->root);
+    bool within = real && strncmp(real, w->root, length) == 0 && !strstr(real + length - 1, "/.");
+    free(real);
+    return within;
 }
 
-dnt_status enter_folder(folder **walk, const char *path) {
-    folder *made = calloc(1, sizeof *made);
-    if (!made) return DNT_OUT_OF_MEMORY;
-    made->parent = *walk;
-    *walk = made;
-    made->path = make_text("%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/");
-    made->count = made->path ? scandir(path, &made->entries, may_matter, versionsort) : -1;
-    if (made->count >= 0) return DNT_OK;
-    dnt_set_error("%m");
-    leave_folder(walk);
-    return DNT_BAD_FILE;
-}
+static dnt_status visit_folder(walk *w, const char *path, bool in_drawings);
 
-static bool is_folder(const struct dirent *entry, const char *path) {
+static dnt_status visit_entry(walk *w, const char *path, int type, bool in_drawings) {
     struct stat info;
-    return entry->d_type == DT_DIR ||
-           (entry->d_type == DT_UNKNOWN && lstat(path, &info) == 0 && S_ISDIR(info.st_mode));
+    bool is_folder =
+        type == DT_DIR || (type != DT_REG && !stat(path, &info) && S_ISDIR(info.st_mode));
+    if (!is_folder && has_extension(path, COMPANIONS)) return DNT_OK;
+    if (*basename(path) == '.') return leave_out(w, HIDDEN, path);
+    if (is_folder)
+        return type == DT_LNK && leads_within_walk(w, path) ? leave_out(w, SEEN_FOLDER, path)
+                                                            : visit_folder(w, path, in_drawings);
+    if (!has_extension(path, PICTURES)) return leave_out(w, OTHER_KIND, path);
+    if (in_drawings && is_our_drawing(path)) return leave_out(w, DRAWN, path);
+    return w->visitor->add(w->visitor->context, path, true);
 }
 
-dnt_status next_in_folder(folder **walk, const char *excluded, char **path) {
-    for (*path = NULL; *walk; free(*path), *path = NULL) {
-        folder *top = *walk;
-        if (top->next == top->count) {
-            leave_folder(walk);
-            continue;
-        }
-        const struct dirent *entry = top->entries[top->next++];
-        *path = make_text("%s%s", top->path, entry->d_name);
-        if (!*path) return DNT_OUT_OF_MEMORY;
-        if (!is_folder(entry, *path)) {
-            if (has_extension(*path, PICTURES)) return DNT_OK;
-        } else if (!excluded || !are_same_file(*path, excluded)) {
-            DNT_TRY(enter_folder(walk, *path));
-        }
+static int is_neither_self_nor_parent(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static dnt_status visit_folder(walk *w, const char *path, bool in_drawings) {
+    struct stat info;
+    struct dirent **entries;
+    bool exists = stat(path, &info) == 0;
+    if (exists && json_object_get(w->seen_folders, inode_of(&info).text))
+        return leave_out(w, SEEN_FOLDER, path);
+    int count = exists ? scandir(path, &entries, is_neither_self_nor_parent, versionsort) : -1;
+    if (count < 0) {
+        dnt_set_error("%m");
+        return w->visitor->add(w->visitor->context, path, false);
     }
-    return DNT_OK;
+    dnt_status status = json_object_set_new(w->seen_folders, inode_of(&info).text, json_true())
+                            ? DNT_OUT_OF_MEMORY
+                            : DNT_OK;
+    in_drawings |= w->visitor->drawings && are_same_file(path, w->visitor->drawings);
+    for (int i = 0; i < count; i++) {
+        char *below = join_path(path, entries[i]->d_name);
+        if (status == DNT_OK)
+            status =
+                below ? visit_entry(w, below, entries[i]->d_type, in_drawings) : DNT_OUT_OF_MEMORY;
+        free(below);
+        free(entries[i]);
+    }
+    free(entries);
+    return status;
 }
 
-void close_folders(folder **walk) {
-    while (*walk)
-        leave_folder(walk);
+dnt_status walk_folder(const char *path, const folder_visitor *visitor) {
+    static const char *const words[] = {"hidden files and folders", "files not named as pictures",
+                                        "earlier drawings",
+                                        "links to folders that are read anyway"};
+    char *real = place_of(path);
+    walk w = {visitor, real ? join_path(real, "") : NULL, json_object()};
+    dnt_status status = w.root ? visit_folder(&w, path, false) : DNT_OUT_OF_MEMORY;
+    for (reason why = 0; why < REASONS; why++) {
+        if (w.left_out[why].first)
+            dnt_tell("%s: left out %s: %lld, such as %s", path, words[why], w.left_out[why].count,
+                     w.left_out[why].first);
+        free(w.left_out[why].first);
+    }
+    json_decref(w.seen_folders);
+    free(w.root);
+    free(real);
+    return status;
 }

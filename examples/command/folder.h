@@ -1,13 +1,15 @@
-/* The pictures in a folder and those below it, by name. Hidden entries and links to folders are
- * left out. */
+/* The pictures in a folder and those below it, by name. Links are followed, to each folder once. */
 #pragma once
 #include "abi/status.h"
 
-typedef struct folder folder;
+#include <stdbool.h>
 
-/* Puts `path` on top of *walk, which starts as null. */
-dnt_status enter_folder(folder **walk, const char *path);
-/* The caller frees *path, which is null after the last. A failure is that of the folder *path, and
- * the walk can go on. The folder `excluded` is not entered; it may be null. */
-dnt_status next_in_folder(folder **walk, const char *excluded, char **path);
-void close_folders(folder **walk);
+typedef struct {
+    void *context;
+    /* Without `is_readable` the path is a folder's, and dnt_error() has the reason. */
+    dnt_status (*add)(void *context, const char *path, bool is_readable);
+    const char *drawings; /* a folder whose earlier drawings are no inputs; may be null */
+} folder_visitor;
+
+/* Counts on stderr what it leaves out. */
+dnt_status walk_folder(const char *path, const folder_visitor *visitor);

@@ -22,18 +22,25 @@ dnt_status check_names_for_json(const names *classes, const char *path) {
     return DNT_OK;
 }
 
-dnt_status format_lines(const frame *f, const names *classes, char **text) {
+dnt_status format_lines(const frame *f, const vocabulary *words, char **text) {
     size_t size;
     FILE *out = open_memstream(text, &size);
     if (!out) return DNT_OUT_OF_MEMORY;
-    fputs(f->path, out);
+    fputs(f->from.path, out);
     if (f->is_video) fprintf(out, ", frame %lld", f->id);
-    fprintf(out, ": %d object%s\n", f->box_count, f->box_count == 1 ? "" : "s");
+    int shown = 0;
+    for (int i = 0; i < f->box_count; i++)
+        shown += is_shown(words->classes, boxes_of(f)[i].class_id);
+    fprintf(out, ": %d object%s", shown, shown == 1 ? "" : "s");
+    if (f->is_video) fprintf(out, " at %.3f s", seconds_of(f));
+    fputc('\n', out);
     float width = (float)f->picture.width, height = (float)f->picture.height;
     for (const dnt_box *b = boxes_of(f); b < boxes_of(f) + f->box_count; b++)
-        fprintf(out, "  %s: %.0f%% (left %.0f, top %.0f, width %.0f, height %.0f)\n",
-                classes->of_class[b->class_id], 100 * b->score, (b->x - b->width / 2) * width,
-                (b->y - b->height / 2) * height, b->width * width, b->height * height);
+        if (is_shown(words->classes, b->class_id))
+            fprintf(out, "  %s: %.0f%% (left %.0f, top %.0f, width %.0f, height %.0f)\n",
+                    words->classes->of_class[b->class_id], 100 * b->score,
+                    (b->x - b->width / 2) * width, (b->y - b->height / 2) * height,
+                    b->width * width, b->height * height);
     return fclose(out) == 0 ? DNT_OK : DNT_OUT_OF_MEMORY;
 }
 
@@ -42,22 +49,30 @@ static dnt_status dump(json_t *value, bool is_whole, const frame *f, size_t flag
     *text = value && is_whole ? json_dumps(value, flags | JSON_REAL_PRECISION(6)) : NULL;
     json_decref(value);
     if (*text) return DNT_OK;
-    return is_utf8(f->path) ? DNT_OUT_OF_MEMORY
-                            : DNT_FAIL(DNT_BAD_FILE, "its name is not UTF-8, which JSON needs");
+    return is_utf8(f->from.path)
+               ? DNT_OUT_OF_MEMORY
+               : DNT_FAIL(DNT_BAD_FILE, "its name is not UTF-8, which JSON needs");
 }
 
-dnt_status format_json(const frame *f, const names *classes, char **text) {
+dnt_status format_json(const frame *f, const vocabulary *words, char **text) {
     json_t *objects = json_array();
     int failures = 0;
     for (const dnt_box *b = boxes_of(f); b < boxes_of(f) + f->box_count; b++)
-        failures |= json_array_append_new(
-            objects, json_pack("{si ss s{sf sf sf sf} sf}", "class_id", b->class_id, "name",
-                               classes->of_class[b->class_id], "relative_coordinates", "center_x",
-                               b->x, "center_y", b->y, "width", b->width, "height", b->height,
-                               "confidence", b->score));
-    return dump(json_pack("{sI ss so}", "frame_id", (json_int_t)f->id, "filename", f->path,
-                          "objects", objects),
-                !failures, f, 0, text);
+        if (is_shown(words->classes, b->class_id))
+            failures |= json_array_append_new(
+                objects, json_pack("{si ss s{sf sf sf sf} sf}", "class_id", b->class_id, "name",
+                                   words->classes->of_class[b->class_id], "relative_coordinates",
+                                   "center_x", b->x, "center_y", b->y, "width", b->width, "height",
+                                   b->height, "confidence", b->score));
+    DNT_TRY(dump(json_pack("{sI ss so}", "frame_id", (json_int_t)f->id, "filename", f->from.path,
+                           "objects", objects),
+                 !failures, f, 0, text));
+    if (!f->is_video) return DNT_OK;
+    /* Jansson has one precision for a whole document, and six digits are too few for hours. */
+    char *untimed = *text;
+    *text = make_text("%.*s, \"time\": %.6f}", (int)strlen(untimed) - 1, untimed, seconds_of(f));
+    free(untimed);
+    return *text ? DNT_OK : DNT_OUT_OF_MEMORY;
 }
 
 /* COCO numbers its 80 classes from 1 to 90, with these unused. */
@@ -68,19 +83,7 @@ static int coco_category(int class_id, int classes) {
     return class_id;
 }
 
-/* The number in 000139.jpg or COCO_val2014_000139.jpg; else the name without its extension. */
-static json_t *coco_image_id(const frame *f) {
-    if (f->is_video) return json_integer(f->id);
-    const char *name = basename(f->path), *end = extension_of(name),
-               *digits = strncmp(name, "COCO_", 5) == 0 ? (char *)memrchr(name, '_', end - name) + 1
-                                                        : name;
-    ptrdiff_t length = (ptrdiff_t)strspn(digits, "0123456789");
-    return length > 0 && length < 16 && digits + length == end
-               ? json_integer(strtoll(digits, NULL, 10))
-               : json_stringn(name, end - name);
-}
-
-dnt_status format_coco(const frame *f, const names *classes, char **text) {
+dnt_status format_coco(const frame *f, const vocabulary *words, char **text) {
     json_t *results = json_array();
     int failures = 0;
     float width = (float)f->picture.width, height = (float)f->picture.height;
@@ -88,8 +91,9 @@ dnt_status format_coco(const frame *f, const names *classes, char **text) {
         dnt_box b = clipped(boxes_of(f)[i]);
         failures |= json_array_append_new(
             results,
-            json_pack("{so si s[ffff] sf}", "image_id", coco_image_id(f), "category_id",
-                      coco_category(b.class_id, classes->count), "bbox",
+            json_pack("{so si s[ffff] sf}", "image_id",
+                      f->is_video ? json_integer(f->id) : coco_image_id(words->ids, f->from.path),
+                      "category_id", coco_category(b.class_id, words->classes->count), "bbox",
                       fmaxf(b.x - b.width / 2, 0) * width, fmaxf(b.y - b.height / 2, 0) * height,
                       b.width * width, b.height * height, "score", b.score));
     }

@@ -13,7 +13,20 @@ dnt_status reserve_bytes(buffer *grown, size_t room) {
     return DNT_OK;
 }
 
-void skip_frame(frame *skipped) {
+void free_bytes(buffer *emptied) {
+    free(emptied->bytes);
+    *emptied = (buffer){0};
+}
+
+void skip_source(input_file *skipped) {
     if (!skipped->problem) skipped->problem = strdup(dnt_error());
     skipped->is_skipped = true;
+}
+
+void free_source(input_file *freed) {
+    free(freed->path);
+    free(freed->labels.path);
+    free(freed->drawing.path);
+    free(freed->problem);
+    *freed = (input_file){0};
 }

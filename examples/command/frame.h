@@ -1,6 +1,8 @@
-/* One picture or video frame on its way through a run. Its buffers serve the next one. */
+/* One picture or video frame on its way through a run. */
 #pragma once
 #include "abi/status.h"
+#include "command/budget.h"
+#include "command/video_tags.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,32 +14,49 @@ typedef struct {
 
 /* What was there is kept. */
 dnt_status reserve_bytes(buffer *grown, size_t room);
+void free_bytes(buffer *emptied);
 
-/* Of a video: its rate and pixel shape, as tags of a YUV4MPEG2 header. */
+/* A file that a picture's own output goes to. */
 typedef struct {
-    char tags[64];
-} video_timing;
+    char *path; /* null for none */
+    bool may_replace;
+} output_file;
 
+/* What is known of an input before it is read. */
 typedef struct {
     char *path;
     size_t name_start; /* where the part of the path that is below its input folder starts */
-    long long id;      /* from 1: its place among the pictures, or in its video */
-    bool is_video;
-    video_timing timing;
+    output_file labels, drawing;
     bool is_skipped;
     char *problem;
+} input_file;
 
-    buffer stored; /* a picture's file, or a video frame's planes */
-    void *decoded; /* freed with the frame's batch */
+/* Marks it as skipped, for the reason in dnt_error(). */
+void skip_source(input_file *skipped);
+void free_source(input_file *freed);
+
+typedef struct {
+    input_file from;
+    long long id; /* from 1: its place among the pictures, or in its video */
+    bool is_video;
+    video_tags tags;
+    long long ticks; /* its time in the video */
+
+    allowance memory;
+    buffer stored;     /* a picture's file, or a video frame's planes */
+    int orientation;   /* of the file, as in EXIF: from 1, which is upright, to 8 */
+    size_t peak_bytes; /* that decoding it takes */
+    void *decoded;
     dnt_picture picture;
-    buffer boxes;
+    buffer boxes; /* serves the next frame too */
     int box_count;
     void *result; /* from a sink's `prepare` to its `emit` */
 } frame;
 
-/* Marks it as skipped, for the reason in dnt_error(). */
-void skip_frame(frame *skipped);
-
 static inline const dnt_box *boxes_of(const frame *f) {
     return (const dnt_box *)f->boxes.bytes;
+}
+
+static inline double seconds_of(const frame *f) {
+    return (double)f->ticks * f->tags.tick.numerator / f->tags.tick.denominator;
 }

@@ -1,24 +1,63 @@
 #include "command/labels.h"
 
 #include "command/paths.h"
+#include "command/progress.h"
 #include "reader/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-char *label_path(const char *picture) {
-    char *beside = make_text("%.*s.txt", (int)(extension_of(picture) - picture), picture);
-    for (const char *part = beside, *end; part && (end = strchr(part, '/')); part = end + 1) {
+/* `folder` points at a folder's name within the path. */
+static char *with_labels_for(const char *path, const char *folder) {
+    return make_text("%.*slabels%s", (int)(folder - path), path, strchr(folder, '/'));
+}
+
+static char *darknets_label_path(const char *beside) {
+    static const char *const folders[] = {"/images/train2017/", "/images/val2017/", "/JPEGImages/",
+                                          "/images/train2014/", "/images/val2014/"};
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
+        const char *found = strstr(beside, folders[i]);
+        if (found) return with_labels_for(beside, found + 1);
+    }
+    return strdup(beside);
+}
+
+static bool is_other_file(const char *path, const char *darknets) {
+    return access(path, F_OK) == 0 && !are_same_file(path, darknets);
+}
+
+/* Null if there is none. */
+static char *find_other_labels(const char *beside, const char *darknets) {
+    for (const char *part = beside, *end; (end = strchr(part, '/')); part = end + 1) {
         if (strncmp(part, "images/", 7) != 0 && strncmp(part, "JPEGImages/", 11) != 0) continue;
-        char *apart = make_text("%.*slabels%s", (int)(part - beside), beside, end);
-        if (!apart || access(apart, F_OK) == 0) {
-            free(beside);
-            return apart;
-        }
+        char *apart = with_labels_for(beside, part);
+        if (!apart || is_other_file(apart, darknets)) return apart;
         free(apart);
     }
-    return beside;
+    return is_other_file(beside, darknets) ? strdup(beside) : NULL;
+}
+
+char *label_path(const char *picture, label_use use) {
+    char *beside = make_text("%.*s.txt", (int)(extension_of(picture) - picture), picture);
+    char *darknets = beside ? darknets_label_path(beside) : NULL;
+    char *other = darknets ? find_other_labels(beside, darknets) : NULL;
+    bool takes_other =
+        other && access(darknets, F_OK) != 0 && (use == TO_READ || strcmp(darknets, beside) == 0);
+    if (takes_other)
+        WARN_ONCE("using %s, which darknet would not find: it looks for %s", other, darknets);
+    else if (other)
+        WARN_ONCE("using %s, as darknet does, and not %s", darknets, other);
+    free(beside);
+    free(takes_other ? darknets : other);
+    return takes_other ? other : darknets;
+}
+
+void warn_if_turned(const frame *f) {
+    if (f->orientation > 1)
+        WARN_ONCE("%s is turned by its EXIF orientation, and its labels are those of the upright "
+                  "picture; a darknet built without OpenCV does not turn it",
+                  f->from.path);
 }
 
 static dnt_status parse_label(const char *line, int classes, buffer *boxes) {
@@ -55,6 +94,11 @@ dnt_status read_labels(const char *path, int classes, buffer *boxes) {
     DNT_TRY(dnt_read_text(path, &text));
     dnt_status status = DNT_OK;
     for (char *line; status == DNT_OK && (line = dnt_next_line(&text));) {
+        bool has_mark = text.line == 1 && dnt_skip_byte_order_mark(text.bytes) != text.bytes;
+        if (has_mark || strchr(line, '#') || line[strcspn(line, ". \t")] == '.')
+            WARN_ONCE("%s: line %d: darknet misreads labels from a byte-order mark, a comment or a "
+                      "class with a decimal point on; all are read here",
+                      path, text.line);
         line[strcspn(line, "#")] = '\0';
         if (*dnt_trim(line)) status = parse_label(line, classes, boxes);
     }
@@ -78,7 +122,10 @@ dnt_box clipped(dnt_box box) {
 void write_labels(FILE *stream, const frame *f) {
     for (int i = 0; i < f->box_count; i++) {
         dnt_box b = clipped(boxes_of(f)[i]);
-        if (b.width > 0 && b.height > 0)
+        int best = 0;
+        while (boxes_of(f)[best].origin != b.origin)
+            best++;
+        if (best == i && b.width > 0 && b.height > 0)
             fprintf(stream, "%d %.6f %.6f %.6f %.6f\n", b.class_id, b.x, b.y, b.width, b.height);
     }
 }

@@ -5,12 +5,17 @@
 #include <math.h>
 #include <stdio.h>
 
-/* The picture's path with .txt: under labels/ in place of images/ or JPEGImages/ if it is there,
- * else beside the picture. The caller frees it. */
-char *label_path(const char *picture);
+typedef enum { TO_READ, TO_WRITE } label_use;
+
+/* Where AlexeyAB's darknet has a picture's labels. If there is no file, one that lies beside the
+ * picture or under labels/ stands in, with a warning. The caller frees it. */
+char *label_path(const char *picture, label_use use);
+/* Labels of a picture that EXIF turns suit only a darknet that turns it too. */
+void warn_if_turned(const frame *f);
 
 /* Appends dnt_box after dnt_box to `boxes`. */
 dnt_status read_labels(const char *path, int classes, buffer *boxes);
+/* Each box once, with its best class. */
 void write_labels(FILE *stream, const frame *f);
 
 /* The part that is inside the picture. */

@@ -20,6 +20,8 @@ int main(int count, char **words) {
     /* Each picture's memory then serves the next, instead of being faulted in anew. */
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    /* Each arena keeps that much, and by default there is one for each thread. */
+    mallopt(M_ARENA_MAX, 8);
     arguments a;
     dnt_status status = DNT_OK;
     if (has_flag(words, "help") || has_flag(words, "h")) {

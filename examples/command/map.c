@@ -3,6 +3,7 @@
 #include "command/commands.h"
 #include "command/labels.h"
 #include "command/paths.h"
+#include "command/progress.h"
 #include "command/run.h"
 #include "engine/mode.h"
 #include "names.h"
@@ -12,15 +13,20 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Darknet ranks all boxes above this, whatever its -thresh. */
+static const float LEAST_RANKED_SCORE = 0.005f;
+
 typedef struct {
     float score;
     int class_id;
     bool is_right;
+    float iou;    /* with its label, if it is right */
     size_t place; /* settles ties */
 } verdict;
 
 typedef struct {
     const arguments *arguments;
+    float threshold; /* of the precision and recall */
     names classes;
     long long *label_counts, unlabelled;
     buffer verdicts;
@@ -29,10 +35,11 @@ typedef struct {
 static dnt_status load_labels(void *context, frame *f) {
     const tally *t = context;
     if (f->is_video) return DNT_FAIL(DNT_BAD_FILE, "a video has no labels");
-    char *path = label_path(f->path);
+    char *path = label_path(f->from.path, TO_READ);
     if (!path) return DNT_OUT_OF_MEMORY;
     dnt_status status = DNT_OK;
     if (access(path, F_OK) == 0) {
+        warn_if_turned(f);
         f->result = calloc(1, sizeof(buffer));
         status = f->result ? read_labels(path, t->classes.count, f->result) : DNT_OUT_OF_MEMORY;
     }
@@ -49,8 +56,9 @@ static dnt_rect rect_of(dnt_box box) {
     return (dnt_rect){box.x, box.y, box.width, box.height};
 }
 
-/* A label's score becomes 0 once it is claimed. */
-static bool claim(dnt_box box, dnt_box *labels, size_t count, float least_iou) {
+/* A label's score becomes 0 once it is claimed. Returns the overlap with it, or 0 for a wrong box.
+ */
+static float claim(dnt_box box, dnt_box *labels, size_t count, float least_iou) {
     dnt_box *best = NULL;
     for (size_t i = 0; i < count; i++) {
         float iou =
@@ -61,7 +69,7 @@ static bool claim(dnt_box box, dnt_box *labels, size_t count, float least_iou) {
     }
     bool is_first = best && best->score > 0;
     if (best) best->score = 0;
-    return is_first;
+    return is_first ? least_iou : 0;
 }
 
 static dnt_status judge(void *context, frame *f) {
@@ -74,9 +82,9 @@ static dnt_status judge(void *context, frame *f) {
         t->label_counts[labels[i].class_id]++;
     DNT_TRY(reserve_bytes(&t->verdicts, t->verdicts.size + (f->box_count + 1) * sizeof(verdict)));
     for (const dnt_box *b = boxes_of(f); b < boxes_of(f) + f->box_count; b++) {
+        float iou = claim(*b, labels, count, t->arguments->iou_threshold);
         *(verdict *)(t->verdicts.bytes + t->verdicts.size) =
-            (verdict){b->score, b->class_id, claim(*b, labels, count, t->arguments->iou_threshold),
-                      t->verdicts.size};
+            (verdict){b->score, b->class_id, iou > 0, iou, t->verdicts.size};
         t->verdicts.size += sizeof(verdict);
     }
     return DNT_OK;
@@ -102,6 +110,31 @@ static double average_precision(const verdict *ranked, long long count, long lon
     return points ? sum + best * (point + 1) / points : sum;
 }
 
+static double share(double part, long long whole) {
+    return whole ? part / (double)whole : 0;
+}
+
+static void print_figures_at_threshold(const tally *t) {
+    const verdict *verdicts = (const verdict *)t->verdicts.bytes;
+    long long found = 0, right = 0, labels = 0;
+    double ious = 0;
+    for (size_t i = 0; i < t->verdicts.size / sizeof *verdicts; i++) {
+        if (verdicts[i].score <= t->threshold) continue;
+        found++;
+        right += verdicts[i].is_right;
+        ious += verdicts[i].iou;
+    }
+    for (int c = 0; c < t->classes.count; c++)
+        labels += t->label_counts[c];
+    puts("Each label goes to its best box. Darknet's own TP is often lower: there a box under the "
+         "threshold can take a label.");
+    printf("above %g: precision = %.2f, recall = %.2f, F1 = %.2f, TP = %lld, FP = %lld, FN = %lld, "
+           "average IoU = %.2f %%\n",
+           t->threshold, share((double)right, found), share((double)right, labels),
+           share(2 * (double)right, found + labels), right, found - right, labels - right,
+           100 * share(ious, found));
+}
+
 static void print_precisions(const tally *t) {
     verdict *next = (verdict *)t->verdicts.bytes, *end = next + t->verdicts.size / sizeof *next;
     qsort(next, end - next, sizeof *next, by_class_then_score);
@@ -118,6 +151,7 @@ static void print_precisions(const tally *t) {
                t->classes.of_class[c]);
         sum += precision;
     }
+    print_figures_at_threshold(t);
     printf("mAP@%.2f = %.2f %%\n", t->arguments->iou_threshold, 100 * sum / t->classes.count);
 }
 
@@ -149,8 +183,8 @@ static dnt_status read_data_file(const char *path, dnt_text *text, char **valid,
         if (strcmp(key, "valid") == 0 && !*valid) *valid = value;
         if (strcmp(key, "names") == 0 && !a->names) a->names = value;
         if (strcmp(key, "difficult") == 0)
-            dnt_tell("%s: line %d: 'difficult' is ignored: boxes on such objects count as wrong",
-                     path, text->line);
+            warn_user("%s: line %d: 'difficult' is ignored: boxes on such objects count as wrong",
+                      path, text->line);
     }
     a->inputs = valid;
     a->inputs_are_lists = true;
@@ -163,10 +197,14 @@ dnt_status mean_average_precision(const arguments *given) {
     dnt_text data = {0};
     char *valid = NULL;
     run r = {0};
-    tally t = {.arguments = &a};
+    tally t = {.arguments = &a, .threshold = a.options.threshold};
+    a.options.threshold = LEAST_RANKED_SCORE;
+    if (a.letter_box)
+        warn_user("darknet's own map ignores -letter_box, and letterboxes only if the cfg says so");
     dnt_status status = has_extension(a.inputs[0], ".data")
                             ? read_data_file(a.inputs[0], &data, &valid, &a)
                             : DNT_OK;
+    if (status == DNT_OK) status = list_inputs(&a, &r.from.listed);
     if (status == DNT_OK) status = open_run(&a, &r);
     if (status == DNT_OK) status = measure(&r, &t);
     close_run(&r);

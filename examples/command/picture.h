@@ -1,11 +1,10 @@
-/* Picture files to pixels. */
+/* Picture files and video planes to pixels, within the frame's share of memory. */
 #pragma once
-#include "command/frame.h"
+#include "command/codec.h"
 
 /* Reads the file into `stored`, and refuses one that is cut short or too large. */
 dnt_status read_picture_file(frame *into);
-bool is_jpeg(const buffer *file);
-/* Whether that file is a JPEG that needs no turning. */
-bool is_upright_jpeg(const frame *f);
-/* With stb_image, as stock does, but upright by the EXIF orientation. `channels` is 1, 3 or 4. */
+/* Upright. `channels` is 1, 3 or 4; some formats give colour whatever it is. */
 dnt_status decode_picture(frame *f, int channels);
+/* The library's YUV is BT.601 with video range, so any other becomes RGBA. `stored` stays. */
+dnt_status decode_video_frame(frame *f);

@@ -36,7 +36,8 @@ dnt_status open_result(const char *path, bool may_replace, result_file *file) {
     struct stat earlier;
     bool is_stdout = strcmp(path, "-") == 0, exists = !is_stdout && stat(path, &earlier) == 0;
     bool is_file = exists && S_ISREG(earlier.st_mode);
-    *file = (result_file){.may_replace = may_replace};
+    *file =
+        (result_file){.may_replace = may_replace, .has_earlier = is_file && earlier.st_size > 0};
     if (is_file && !may_replace) return refuse_to_replace(path);
     /* A link keeps pointing at the result. */
     file->path = is_file ? realpath(path, NULL) : strdup(is_stdout ? "standard output" : path);
@@ -90,4 +91,11 @@ dnt_status commit_result(result_file *file) {
     if (status == DNT_OK && file->partial) status = take_name(file);
     status ? abandon_result(file) : forget(file);
     return status;
+}
+
+dnt_status commit_result_with_gaps(result_file *file) {
+    if (!file->has_earlier || check_result(file)) return commit_result(file);
+    dnt_tell("%s stays as it was, since this run lacks some inputs", file->path);
+    keep_partial_result(file);
+    return DNT_OK;
 }

@@ -9,14 +9,17 @@
 typedef struct {
     FILE *stream; /* null unless open */
     char *path, *partial;
-    bool may_replace;
+    bool may_replace, has_earlier;
 } result_file;
 
 dnt_status open_result(const char *path, bool may_replace, result_file *file);
 /* Flushes, and reports any write that has failed. */
 dnt_status check_result(const result_file *file);
-/* These three close it, and do nothing to one that is zeroed. */
+/* These four close it, and do nothing to one that is zeroed. */
 dnt_status commit_result(result_file *file);
+/* For a result that lacks some inputs: an earlier one stays, and this one keeps its partial name.
+ */
+dnt_status commit_result_with_gaps(result_file *file);
 void abandon_result(result_file *file);
 /* For a file whose start is of use by itself: keeps it under its partial name, and says so. */
 void keep_partial_result(result_file *file);

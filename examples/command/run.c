@@ -49,9 +49,9 @@ static dnt_status choose_decoder(const char *asked, run *r) {
 }
 
 dnt_status open_run(const arguments *a, run *r) {
-    *r = (run){.from = {a->inputs, a->input_count, a->inputs_are_lists, a->draw},
-               .options = a->options};
-    r->total = count_frames(r->from);
+    const listing *listed = &r->from.listed;
+    r->options = a->options;
+    r->total = listed->has_stream || listed->has_video ? -1 : (long long)listed->count;
     DNT_TRY(open_model(a, r));
     return choose_decoder(a->decoder, r);
 }

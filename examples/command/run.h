@@ -25,7 +25,8 @@ typedef struct {
     long long emitted, skipped;
 } run;
 
-/* Chooses the batch and the decoder. Close the run whether or not this succeeds. */
+/* For a run whose inputs are listed: opens the model, and chooses the batch and the decoder. Close
+ * the run whether or not this succeeds. */
 dnt_status open_run(const arguments *a, run *r);
 /* Skipped frames are reported and counted, and are no failure here. Ctrl-C is one. */
 dnt_status run_all(run *r, sink to);

@@ -16,7 +16,8 @@
 
 enum {
     MOST_BATCHES = 2 * MOST_WORKERS,
-    MOST_HELD_PIXELS = 1 << 25 /* a worker with more decoded does not wait for a full batch */
+    MOST_HELD_PIXELS = 1 << 23, /* a worker with more decoded does not wait for a full batch */
+    BYTES_IN_FLIGHT = 1500 * 1000 * 1000
 };
 
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
     run *run;
     sink sink;
     int channels;
+    budget memory;
     pthread_mutex_t reading; /* guards the inputs and `taken` */
     long long taken;
     pthread_mutex_t writing; /* guards the sink's `emit`, the counts and the terminal */
@@ -77,19 +79,21 @@ static dnt_status decode_here(const crew *c, frame *f) {
 }
 
 static dnt_status start_decoding(const worker *w, frame *f) {
-    if (f->is_video) return DNT_OK;
+    if (f->is_video) return decode_video_frame(f);
     DNT_TRY(read_picture_file(f));
-    if (w->jpegs && is_upright_jpeg(f) && queue_jpeg(w->jpegs, f)) return DNT_OK;
+    if (w->jpegs && is_jpeg(&f->stored) && f->orientation == 1 && queue_jpeg(w->jpegs, f))
+        return DNT_OK;
     return decode_here(w->crew, f);
 }
 
 static void finish_decoding(const worker *w, frame *first, const frame *end) {
     if (!w->jpegs || decode_queued_jpegs(w->jpegs)) return;
     for (frame *f = first; f < end; f++)
-        if (f->picture.on_device && decode_here(w->crew, f)) skip_frame(f);
+        if (f->picture.on_device && decode_here(w->crew, f)) skip_source(&f->from);
 }
 
 static dnt_status copy_boxes(const dnt_detector *detector, int picture, frame *into) {
+    DNT_TRY(dnt_picture_status(detector, picture));
     const dnt_box *boxes = dnt_boxes(detector, picture, &into->box_count);
     DNT_TRY(reserve_bytes(&into->boxes, (into->box_count + 1) * sizeof *boxes));
     memcpy(into->boxes.bytes, boxes, into->box_count * sizeof *boxes);
@@ -100,7 +104,7 @@ static dnt_status find_boxes(const worker *w, frame *first, const frame *end) {
     crew *c = w->crew;
     int count = 0;
     for (const frame *f = first; f < end; f++)
-        if (!f->is_skipped) w->pictures[count++] = f->picture;
+        if (!f->from.is_skipped) w->pictures[count++] = f->picture;
     pthread_mutex_lock(&c->lock);
     while (c->idle_count == 0)
         pthread_cond_wait(&c->changed, &c->lock);
@@ -108,8 +112,11 @@ static dnt_status find_boxes(const worker *w, frame *first, const frame *end) {
     pthread_mutex_unlock(&c->lock);
 
     dnt_status status = dnt_detect(detector, w->pictures, count);
+    /* These two can be one picture's doing; after any other the card is of no more use. */
+    if (status == DNT_NOT_FINITE || status == DNT_NO_MEMORY) status = DNT_OK;
     for (int picture = 0; first < end && status == DNT_OK; first++)
-        if (!first->is_skipped) status = copy_boxes(detector, picture++, first);
+        if (!first->from.is_skipped && copy_boxes(detector, picture++, first))
+            skip_source(&first->from);
 
     pthread_mutex_lock(&c->lock);
     c->idle[c->idle_count++] = detector;
@@ -118,28 +125,37 @@ static dnt_status find_boxes(const worker *w, frame *first, const frame *end) {
     return status;
 }
 
+/* A video frame's planes may yet be written. */
+static void drop_pixels(frame *f) {
+    free(f->decoded);
+    f->decoded = NULL;
+    if (!f->is_video) free_bytes(&f->stored);
+    hold_memory(&f->memory, f->stored.room);
+}
+
 static void process(const worker *w, batch *b) {
     crew *c = w->crew;
     frame *first = b->frames, *last = first + b->count - 1;
     long long held = 0;
     for (frame *f = first; f <= last && !is_stopping(c); f++) {
-        if (!f->is_skipped && start_decoding(w, f)) skip_frame(f);
+        if (!f->from.is_skipped && start_decoding(w, f)) skip_source(&f->from);
         held += (long long)f->picture.width * f->picture.height;
         if (f < last && held < MOST_HELD_PIXELS) continue;
         finish_decoding(w, first, f + 1);
         fail(c, find_boxes(w, first, f + 1));
         for (held = 0; first <= f && !is_stopping(c); first++) {
-            if (!first->is_skipped && c->sink.prepare(c->sink.context, first)) skip_frame(first);
-            free(first->decoded);
-            first->decoded = NULL;
+            if (!first->from.is_skipped && c->sink.prepare(c->sink.context, first))
+                skip_source(&first->from);
+            drop_pixels(first);
         }
     }
 }
 
 static void emit(crew *c, frame *f) {
     clear_progress();
-    if (f->is_skipped) {
-        dnt_tell("%s: %s", f->path ? f->path : "", f->problem ? f->problem : "out of host memory");
+    if (f->from.is_skipped) {
+        dnt_tell("%s: %s", f->from.path ? f->from.path : "",
+                 f->from.problem ? f->from.problem : "out of host memory");
         c->run->skipped++;
     } else {
         fail(c, c->sink.emit(c->sink.context, f));
@@ -149,10 +165,10 @@ static void emit(crew *c, frame *f) {
 
 static void reset_frame(const crew *c, frame *f) {
     if (f->result) c->sink.discard(f->result);
-    free(f->path);
-    free(f->problem);
-    free(f->decoded);
-    *f = (frame){.stored = f->stored, .boxes = f->boxes};
+    free_source(&f->from);
+    free_bytes(&f->stored);
+    drop_pixels(f);
+    *f = (frame){.boxes = f->boxes};
 }
 
 static void emit_batch(crew *c, batch *b) {
@@ -172,6 +188,7 @@ static void hand_in(crew *c, batch *b, long long turn) {
         c->ready[c->turn % MOST_BATCHES] = NULL;
         pthread_mutex_unlock(&c->lock);
         emit_batch(c, b);
+        end_oldest_turn(&c->memory);
         pthread_mutex_lock(&c->lock);
         c->spare[c->spare_count++] = b;
         c->turn++;
@@ -189,8 +206,11 @@ static batch *read_batch(crew *c, long long *turn) {
     pthread_mutex_unlock(&c->lock);
     *turn = c->taken++;
     for (b->count = 0; b->count < c->run->options.batch && !is_stopping(c) &&
-                       next_frame(&c->run->from, &b->frames[b->count]);)
-        b->count++;
+                       next_frame(&c->run->from, &b->frames[b->count]);) {
+        frame *f = &b->frames[b->count++];
+        f->memory = (allowance){&c->memory, *turn, 0};
+        hold_memory(&f->memory, f->stored.room);
+    }
     pthread_mutex_unlock(&c->reading);
     return b;
 }
@@ -242,10 +262,8 @@ static void unequip(crew *c) {
     for (int i = 0; i < c->idle_count; i++)
         if (c->idle[i] != c->run->detector) dnt_close(c->idle[i]);
     for (int i = 0; i < c->spare_count; i++) {
-        for (int f = 0; f < c->run->options.batch; f++) {
-            free(c->spare[i]->frames[f].stored.bytes);
+        for (int f = 0; f < c->run->options.batch; f++)
             free(c->spare[i]->frames[f].boxes.bytes);
-        }
         free(c->spare[i]);
     }
 }
@@ -277,6 +295,7 @@ dnt_status run_all(run *r, sink to) {
     crew c = {r,
               to,
               dnt_get(r->detector, DNT_INPUT_CHANNELS),
+              BUDGET_OF(BYTES_IN_FLIGHT),
               .reading = PTHREAD_MUTEX_INITIALIZER,
               .writing = PTHREAD_MUTEX_INITIALIZER,
               .lock = PTHREAD_MUTEX_INITIALIZER,

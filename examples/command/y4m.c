@@ -36,16 +36,17 @@ static int parse_side(const char *text) {
 dnt_status parse_y4m_header(char *line, y4m_format *format) {
     if (!is_y4m_header(line)) return DNT_FAIL(DNT_BAD_FILE, "not a YUV4MPEG2 stream");
     *format = (y4m_format){.chroma_step_x = 2, .chroma_step_y = 2};
-    const char *rate = "F25:1", *aspect = "A0:0";
+    video_tags *tags = &format->tags;
+    tags->rate = (ratio){25, 1};
     for (char *rest = line, *tag; (tag = strsep(&rest, " \n"));) {
         if (*tag == 'W') format->width = parse_side(tag + 1);
         if (*tag == 'H') format->height = parse_side(tag + 1);
-        if (*tag == 'F') rate = tag;
-        if (*tag == 'A') aspect = tag;
+        if (*tag == 'F') tags->rate = parse_ratio(tag + 1, tags->rate);
+        if (*tag == 'A') tags->aspect = parse_ratio(tag + 1, tags->aspect);
         if (*tag == 'C') DNT_TRY(parse_sampling(tag + 1, format));
-        format->full_range |= strcmp(tag, "XCOLORRANGE=FULL") == 0;
+        tags->full_range |= strcmp(tag, "XCOLORRANGE=FULL") == 0;
     }
-    snprintf(format->timing.tags, sizeof format->timing.tags, "%.24s %.24s", rate, aspect);
+    tags->tick = (ratio){tags->rate.denominator, tags->rate.numerator};
     if (dnt_check_picture(&(dnt_picture){line, format->width, format->height, DNT_I420, 0, 0}))
         return DNT_FAIL(DNT_BAD_FILE, "the video's size: %s", dnt_error());
     return DNT_OK;
@@ -62,17 +63,12 @@ static void thin_chroma(const y4m_format *format, uint8_t *planes) {
                 *next++ = planes[(plane * height + y) * width + x];
 }
 
-static void narrow_range(uint8_t *samples, size_t count, int span) {
-    for (size_t i = 0; i < count; i++)
-        samples[i] = (uint8_t)(16 + (samples[i] * span + 127) / 255);
-}
-
 static dnt_status cut_short(FILE *stream) {
     return ferror(stream) ? DNT_FAIL(DNT_BAD_FILE, "%m")
                           : DNT_FAIL(DNT_BAD_FILE, "the video ends inside a frame");
 }
 
-dnt_status read_y4m_frame(FILE *stream, const y4m_format *format, frame *into, bool *found) {
+dnt_status read_y4m_frame(FILE *stream, y4m_format *format, frame *into, bool *found) {
     char line[256];
     *found = fgets(line, sizeof line, stream);
     if (!*found) return ferror(stream) ? cut_short(stream) : DNT_OK;
@@ -90,20 +86,22 @@ dnt_status read_y4m_frame(FILE *stream, const y4m_format *format, frame *into, b
     if (fread(planes, 1, luma + sent, stream) != luma + sent) return cut_short(stream);
     if (sent > chroma) thin_chroma(format, planes + luma);
     if (sent == 0) memset(planes + luma, 128, chroma);
-    if (format->full_range) {
-        narrow_range(planes, luma, 219);
-        narrow_range(planes + luma, chroma, 224);
-    }
     into->stored.size = luma + chroma;
     into->picture = (dnt_picture){planes, format->width, format->height, DNT_I420, 0, 0};
-    into->timing = format->timing;
+    into->tags = format->tags;
+    into->ticks = format->frames++;
     return DNT_OK;
 }
 
+void write_y4m_header(FILE *stream, const frame *first) {
+    const video_tags *tags = &first->tags;
+    fprintf(stream, "YUV4MPEG2 W%d H%d F%d:%d A%d:%d Ip C420jpeg%s\n", first->picture.width,
+            first->picture.height, tags->rate.numerator, tags->rate.denominator,
+            tags->aspect.numerator, tags->aspect.denominator,
+            tags->full_range ? " XCOLORRANGE=FULL" : "");
+}
+
 void write_y4m_frame(FILE *stream, const frame *from) {
-    if (from->id == 1)
-        fprintf(stream, "YUV4MPEG2 W%d H%d %s Ip C420jpeg\n", from->picture.width,
-                from->picture.height, from->timing.tags);
     fputs("FRAME\n", stream);
     fwrite(from->stored.bytes, 1, from->stored.size, stream);
 }

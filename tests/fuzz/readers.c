@@ -82,7 +82,7 @@ static void try_list(const char *path) {
     reader.stream = fopen(path, "rb");
     for (char *line; next_in_list(&reader, &line) == DNT_OK && line;) {
         require(*line && !strpbrk(line, "\r\n"));
-        free(label_path(line));
+        free(label_path(line, TO_READ));
     }
     fclose(reader.stream);
     names classes;
@@ -104,6 +104,9 @@ static void try_y4m(const char *path) {
     while (found && read_y4m_frame(reader.stream, &format, &f, &found) == DNT_OK && found) {
         f.picture.pitch = f.picture.width;
         require(dnt_picture_bytes(&f.picture) == f.stored.size && f.stored.size <= f.stored.room);
+        uint8_t *converted = calloc((size_t)f.picture.width * f.picture.height, 4);
+        convert_to_rgba(&f.tags, f.picture.width, f.picture.height, f.stored.bytes, converted);
+        free(converted);
     }
     free(f.stored.bytes);
     fclose(reader.stream);

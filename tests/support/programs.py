@@ -3,7 +3,9 @@
 import importlib.util
 import json
 import os
+import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
 from unittest import SkipTest
 
@@ -16,6 +18,15 @@ CFG, WEIGHTS, NAMES, PICTURE = (
     ROOT / "models" / name
     for name in ("shapes-v3.cfg", "shapes-v3.weights", "shapes.names", "shapes.jpg")
 )
+
+
+# mAP@0.5 on coco64, from AlexeyAB's `detector map` on the CPU.
+STOCK_MAPS = {
+    "yolov4-tiny": 40.22,
+    "yolo-fastest": 30.25,
+    "yolov3-nano": 30.22,
+    "yolo-lite-coco": 16.26,
+}
 
 
 def need(path):
@@ -55,8 +66,26 @@ def refusal(*words, **options):
     return detect(*words, status=1, **options).err
 
 
+@cache
 def has_gpu():
     return "running on the CPU" not in detect(PICTURE).err
+
+
+def need_gpu():
+    if not has_gpu():
+        raise SkipTest("no GPU")
+
+
+def need_tool(name):
+    if not shutil.which(name):
+        raise SkipTest(f"no {name}")
+
+
+def copies(*names):
+    for name in map(Path, names):
+        name.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(PICTURE, name)
+    return list(names)
 
 
 def assert_close(found, expected, tolerance=0.02):

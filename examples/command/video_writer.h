@@ -1,0 +1,18 @@
+/* The annotated video: YUV4MPEG2 directly, and any other format through ffmpeg. */
+#pragma once
+#include "command/ffmpeg.h"
+#include "command/frame.h"
+#include "command/result_file.h"
+#include "names.h"
+
+typedef struct {
+    result_file file;
+    ffmpeg encoder;
+    long long frames, first_ticks, least_next_ticks;
+} video_writer;
+
+/* On many threads at once. Draws into the frame's own planes, which have the source's colours. */
+void annotate_video_frame(const video_writer *writer, frame *f, const names *classes);
+dnt_status write_video_frame(video_writer *writer, const frame *f);
+/* After it, the file is ready to be committed. */
+dnt_status finish_video(video_writer *writer);
