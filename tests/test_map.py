@@ -4,7 +4,6 @@ import re
 import shutil
 import sys
 from pathlib import Path
-from unittest import SkipTest
 
 from support.programs import (
     CFG,
@@ -13,10 +12,11 @@ from support.programs import (
     NAMES,
     PICTURE,
     ROOT,
+    STOCK_MAPS,
     WEIGHTS,
     detections,
-    has_gpu,
     need,
+    need_gpu,
     need_module,
     run,
 )
@@ -31,7 +31,7 @@ def last_figure(done):
 
 
 def check_stocks_figures(mode, tolerance):
-    for name, stock in (("yolo-fastest", 30.25), ("yolov3-nano", 30.22), ("yolo-lite-coco", 16.26)):
+    for name, stock in STOCK_MAPS.items():
         model = need(DATA / "models") / name
         words = ("map", f"{model}.cfg", f"{model}.weights", DATA / "coco64")
         ours = last_figure(run(COMMAND, *words, env={"DARKNET_TURBO": mode}))
@@ -44,9 +44,19 @@ def test_gives_stocks_figures_cpu():
 
 
 def test_gives_stocks_figures_fp16():
-    if not has_gpu():
-        raise SkipTest("no GPU")
+    need_gpu()
     check_stocks_figures("fp16", 0.15)
+
+
+def test_thresh_moves_only_precision_and_recall():
+    model = need(DATA / "models") / "yolo-fastest"
+    words = ("map", f"{model}.cfg", f"{model}.weights", DATA / "coco64", "-thresh", 0.5)
+    done = run(COMMAND, *words, env={"DARKNET_TURBO": "cpu"})
+    assert last_figure(done) == 30.25
+    assert (
+        "above 0.5: precision = 0.76, recall = 0.25, F1 = 0.38, TP = 115, FP = 36, FN = 346"
+        in done.out
+    )
 
 
 def test_built_in_models_on_unseen_pictures():
@@ -75,6 +85,9 @@ def test_precision_worked_out_by_hand():
     second = [each for each in objects if each["class_id"] == class_id][1]
     Path("a.txt").write_text("\n".join([*label_lines([second]), f"{class_id} 0.01 0.01 0.01 0.01"]))
     assert last_figure(measure(".")) == round(25 / 3, 2)
+    done = measure(".", "-thresh", 1)
+    assert last_figure(done) == round(25 / 3, 2) and "TP = 0, FP = 0, FN = 2" in done.out
+    assert "precision = 0.17, recall = 0.50, F1 = 0.25, TP = 1, FP = 5, FN = 1" in measure(".").out
     assert last_figure(measure(".", "-points", 11)) == round(50 * 6 / 11 / 3, 2)
     assert last_figure(measure(".", "-points", 2)) == round(25 / 3, 2)
 
@@ -93,6 +106,7 @@ def test_data_and_label_files_as_people_save_them():
     Path("x.data").write_bytes(settings.encode())
     done = measure("x.data")
     assert last_figure(done) == last_figure(measure("my set")) > 60 and "ellipse" in done.out
+    assert "a.txt: line 1: darknet misreads labels" in done.err
     for line, words in (
         ("3 .5 .5 .1 .1", "class 3"),
         ("0 320 240 50 50", "pixels"),
