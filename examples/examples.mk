@@ -84,7 +84,10 @@ DEMO_MODEL := $(or $(MODEL),shapes-v3)
 ifneq ($(filter shapes-%,$(DEMO_MODEL)),)
 DEMO_FILES := $(addprefix models/,$(DEMO_MODEL).cfg $(DEMO_MODEL).weights shapes.jpg shapes.names)
 else
-DEMO_FILES := $(addprefix $(BUILD)/,darknet/cfg/$(MODEL).cfg weights/$(MODEL).weights darknet/data/dog.jpg darknet/data/coco.names)
+DEMO_FILES := $(addprefix $(BUILD)/,$(if $(filter yolov4-%,$(MODEL)),weights,darknet/cfg)/$(MODEL).cfg weights/$(MODEL).weights darknet/data/dog.jpg darknet/data/coco.names)
+endif
+ifneq ($(and $(filter demo,$(MAKECMDGOALS)),$(filter yolov4-%,$(MODEL)),$(if $(DARKNET),,none)),)
+$(error Debian's darknet misreads $(MODEL); name a build of AlexeyAB's with DARKNET=DIR)
 endif
 $(BUILD)/weights/%.weights:
 	@models/download.sh $* $@

@@ -1,15 +1,26 @@
 """A darknet build with the plugin, as its users run it."""
 
 import json
-import os
 import re
 import sys
 from pathlib import Path
 from unittest import SkipTest
 
-from support.programs import BUILD, CFG, DATA, NAMES, PICTURE, ROOT, WEIGHTS, has_gpu, need, run
+from support.programs import (
+    BUILD,
+    CFG,
+    DATA,
+    HOST,
+    NAMES,
+    PICTURE,
+    ROOT,
+    STOCK_MAPS,
+    WEIGHTS,
+    has_gpu,
+    need,
+    run,
+)
 
-HOST = (ROOT / os.environ.get("DNT_TEST_DARKNET", BUILD / "darknet-cpu")).resolve()
 IS_ALEXEYAB = (HOST / "src/dark_cuda.c").exists()
 OURS = {"DARKNET_TURBO": "fp16" if has_gpu() else "cpu"}
 OFF = {"DARKNET_TURBO": "off"}
@@ -170,11 +181,7 @@ def test_alexeyab_map():
     only_for(alexeyab=True)
     models = need(DATA / "models")
     set_up_folder(sorted((DATA / "coco64").glob("*.jpg")), models / "yolo-fastest.names")
-    for name, published in (
-        ("yolo-fastest", 30.25),
-        ("yolov3-nano", 30.22),
-        ("yolo-lite-coco", 16.26),
-    ):
+    for name, published in STOCK_MAPS.items():
         files = {"cfg": models / f"{name}.cfg", "weights": models / f"{name}.weights"}
         ours, stock = (stock_map(detector("map", env=env, **files)) for env in (OURS, OFF))
         print(f"  {name}: mAP {ours} beside stock's {stock}")

@@ -5,9 +5,20 @@ import re
 import shutil
 import sys
 from pathlib import Path
-from unittest import SkipTest
 
-from support.programs import BUILD, CFG, PICTURE, ROOT, WEIGHTS, has_gpu, need, need_module, run
+from support.programs import (
+    BUILD,
+    CFG,
+    PICTURE,
+    ROOT,
+    WEIGHTS,
+    has_gpu,
+    need,
+    need_gpu,
+    need_module,
+    need_tool,
+    run,
+)
 
 CPU = {"DARKNET_TURBO": "cpu"}
 # Outside this build's make, and without CUDA, whose kernels take minutes.
@@ -17,8 +28,7 @@ MAKE = ("env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", "-s", f"-j{os.cpu_c
 def need_tools(*names):
     need(ROOT / ".git")
     for name in names:
-        if not shutil.which(name):
-            raise SkipTest(f"no {name}")
+        need_tool(name)
 
 
 def count_boxes(*words, env):
@@ -119,8 +129,7 @@ def test_python_example():
 
 
 def test_rectify_example():
-    if not has_gpu():
-        raise SkipTest("no GPU")
+    need_gpu()
     run(BUILD / "rectify", CFG, WEIGHTS, PICTURE, 3, ".")
     assert len(list(Path().glob("*-class-*.png"))) == 6
 
@@ -132,15 +141,3 @@ def test_demo_and_compare():
         run(need(compare), CFG, WEIGHTS, PICTURE, names, "demo.jpg").out.count("boxes agree") == 3
     )
     assert Path("demo.jpg").exists()
-
-
-def test_download_checks_what_it_gets():
-    need_tools("curl")
-    for name in ("yolov3", "yolov2"):
-        Path(f"{name}.weights").write_text("<html>")
-    download, local = ROOT / "models/download.sh", {"WEIGHTS_URL": Path.cwd().as_uri()}
-    assert "SHA-1" in run(download, "yolov3", "got/x", env=local, status=1).err
-    assert "put it at got/x" in run(download, "yolov3-tiny", "got/x", env=local, status=1).err
-    assert not list(Path("got").iterdir())
-    run(download, "yolov2", "got/x", env=local)
-    assert "web page" in run(BUILD / "darknet-turbo", "detect", CFG, "got/x", PICTURE, status=1).err

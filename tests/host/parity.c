@@ -88,10 +88,12 @@ static void pool_model(const char *name, char **paths, int count, dnt_mode mode,
 }
 
 static void check_coco_models(dnt_mode mode) {
-    static const char *const models[] = {"yolo-fastest", "yolov3-nano", "yolo-lite-coco"};
+    static const char *const models[] = {"yolo-fastest", "yolov3-nano", "yolo-lite-coco",
+                                         "yolov4-tiny"};
     /* Under a sanitizer, each picture takes many seconds. */
     bool all = !is_quick_run();
-    for (int m = 0; m < COUNT(models); m++) {
+    /* The last has grouped routes, which only AlexeyAB's darknet reads. */
+    for (int m = 0; m < COUNT(models) - !IS_ALEXEYAB; m++) {
         pool pools[2] = {0};
         int count;
         char **paths = photos(&count);

@@ -12,6 +12,7 @@ from unittest import SkipTest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("DNT_TEST_BUILD", "build")).resolve()
 DATA = (ROOT / os.environ.get("DNT_TEST_DATA", "../shared/data")).resolve()
+HOST = (ROOT / os.environ.get("DNT_TEST_DARKNET", BUILD / "darknet-cpu")).resolve()
 QUICK = "DNT_TEST_QUICK" in os.environ
 COMMAND = BUILD / "darknet-turbo"
 CFG, WEIGHTS, NAMES, PICTURE = (
