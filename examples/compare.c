@@ -3,6 +3,7 @@
  *   compare CFG WEIGHTS PICTURE [NAMES ANNOTATED.jpg]
  *
  * With WEIGHTS given as "-" it generates them. With the last two it also lists and draws the boxes.
+ * It exits 1 if the boxes differ.
  */
 #include "darknet_calls.h"
 #include "draw.h"
@@ -111,6 +112,10 @@ static void print_table(const column columns[COLUMNS]) {
                columns[STOCK].ms[s] / columns[PLUGIN].ms[s]);
     printf("%-32s %9.3f %8.1fx\n\n", "total through darknet_turbo.h", columns[HEADER].ms[TOTAL],
            columns[STOCK].ms[TOTAL] / columns[HEADER].ms[TOTAL]);
+}
+
+static bool do_boxes_agree(const column columns[COLUMNS]) {
+    bool all_agree = true;
     printf("stock has %d candidates and keeps %d boxes\n", columns[STOCK].candidates,
            columns[STOCK].found.count);
     for (int c = LAYERS; c < COLUMNS; c++) {
@@ -124,7 +129,9 @@ static void print_table(const column columns[COLUMNS]) {
                : tally.paired == tally.needed ? "boxes agree"
                                               : "boxes DIFFER",
                tally.paired, tally.needed);
+        all_agree &= tally.paired == tally.needed;
     }
+    return all_agree;
 }
 
 static void show_boxes(const column columns[COLUMNS], dnt_picture picture, int class_count,
@@ -188,8 +195,9 @@ int main(int count, char **words) {
     printf("\n%s at %dx%d, %s (%dx%d), threshold %.2f\n", cfg, net->w, net->h, words[3],
            picture.width, picture.height, THRESHOLD);
     print_table(columns);
+    bool agree = do_boxes_agree(columns);
     if (count == 6)
         show_boxes(columns, picture, dnt_get(detector, DNT_CLASSES), words[4], words[5]);
     dnt_close(detector);
-    return 0;
+    return agree ? 0 : 1;
 }

@@ -141,3 +141,6 @@ def test_demo_and_compare():
         run(need(compare), CFG, WEIGHTS, PICTURE, names, "demo.jpg").out.count("boxes agree") == 3
     )
     assert Path("demo.jpg").exists()
+    # pjreddie's darknet ignores this key.
+    Path("scaled.cfg").write_text(CFG.read_text().replace("[yolo]", "[yolo]\nscale_x_y=3"))
+    assert "boxes DIFFER" in run(compare, "scaled.cfg", WEIGHTS, PICTURE, status=1).out
