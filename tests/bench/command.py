@@ -13,7 +13,9 @@ from typing import IO, NamedTuple
 
 FRAMES, FILES = 2000, 10_000
 PRODUCER = f"""
-import os, sys
+import fcntl, os, sys
+# The command enlarges its pipe, so the peer gets the same.
+fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 1 << 20)
 frame = b"FRAME\\n" + os.urandom(1920 * 1080 * 3 // 2)
 sys.stdout.buffer.write(b"YUV4MPEG2 W1920 H1080 F30:1\\n")
 for _ in range({FRAMES}):
@@ -38,8 +40,8 @@ def run(*words: object, mode: str = "", stdin: IO[bytes] | None = None) -> Usage
     return Usage(time.perf_counter() - start, usage.ru_maxrss / 1e3)
 
 
-def frames_a_second(*words: object) -> float:
-    """From the first frame's arrival on, so that start-up does not count."""
+def frames_a_second(*words: object) -> tuple[float, list[bytes]]:
+    """From the first frame's arrival on, so that start-up does not count; and the lines."""
     with (
         subprocess.Popen([sys.executable, "-c", PRODUCER], stdout=subprocess.PIPE) as producer,
         subprocess.Popen(
@@ -48,19 +50,31 @@ def frames_a_second(*words: object) -> float:
     ):
         assert reader.stdout and producer.stdout
         producer.stdout.close()
-        reader.stdout.readline()
+        first = reader.stdout.readline()
         start = time.perf_counter()
-        lines = 1 + len(reader.stdout.readlines())
-    if reader.returncode or lines not in (1, FRAMES):
-        raise SystemExit(f"{words[0]} lost frames")
-    return FRAMES / (time.perf_counter() - start)
+        lines = [first, *reader.stdout.readlines()]
+    if reader.returncode or producer.returncode:
+        raise SystemExit(f"{words[0]} failed")
+    return FRAMES / (time.perf_counter() - start), lines
+
+
+def check_frames(lines: list[bytes]) -> None:
+    """The producer repeats one frame."""
+    frames = [json.loads(line) for line in lines]
+    if [frame["frame_id"] for frame in frames] != list(range(1, FRAMES + 1)) or any(
+        frame["objects"] != frames[0]["objects"] for frame in frames
+    ):
+        raise SystemExit("the pipe's results are wrong")
 
 
 def box_counts() -> list[int]:
     return [len(frame["objects"]) for frame in json.loads(Path("result.json").read_text())]
 
 
-def print_rate(files: int, decoder: str, usage: Usage) -> None:
+def check_and_print_rate(files: int, decoder: str, usage: Usage, boxes: int) -> None:
+    counts = box_counts()
+    if len(counts) != files or any(abs(count - boxes) > boxes / 4 for count in counts):
+        raise SystemExit(f"{decoder}: the results are wrong")
     rate = files / usage.seconds
     print(f"{files} files, {decoder}: {rate:.0f}/s, {usage.peak_megabytes:.0f} MB", flush=True)
 
@@ -75,6 +89,8 @@ def measure(build: Path, picture: Path) -> None:
     to_json = ("-quiet", "-out", "result.json")
     seconds = statistics.median(run(*detect, picture, *to_json).seconds for _ in range(7))
     (alone,) = box_counts()
+    if alone == 0:
+        raise SystemExit("the picture has no boxes, so no result could be checked")
     print(f"one picture, whole process: {seconds:.2f} s, {alone} boxes", flush=True)
 
     Path("list.txt").write_text(f"{picture}\n" * 4)
@@ -93,8 +109,9 @@ def measure(build: Path, picture: Path) -> None:
         seconds = min(run(*valid, mode=mode).seconds for _ in range(2))
         print(f"darknet detector valid on four, DARKNET_TURBO={mode}: {seconds:.2f} s", flush=True)
 
-    into_cat = frames_a_second("sh", "-c", "head -c 1 >/dev/null; echo; cat >/dev/null")
-    ours = frames_a_second(*detect, "-", "-jsonl", "-")
+    into_cat, _ = frames_a_second("sh", "-c", "head -c 1 >/dev/null; echo; cat >/dev/null")
+    ours, lines = frames_a_second(*detect, "-", "-jsonl", "-")
+    check_frames(lines)
     print(f"1080p from a pipe: {ours:.0f} frames/s; into cat: {into_cat:.0f}", flush=True)
 
     Path("photos").mkdir()
@@ -103,12 +120,9 @@ def measure(build: Path, picture: Path) -> None:
         Path(f"photos/{number}.jpg").write_bytes(contents)
     for decoder in ("stb", "nvjpeg", ""):
         usage = run(*detect, "photos", *to_json, *["-decoder", decoder] * bool(decoder))
-        counts = box_counts()
-        if len(counts) != FILES or any(abs(count - alone) > alone / 4 for count in counts):
-            raise SystemExit(f"{decoder}: the results are wrong")
-        print_rate(FILES, decoder or "by default", usage)
+        check_and_print_rate(FILES, decoder or "by default", usage, alone)
     Path("list.txt").write_text("".join(f"photos/{i % FILES}.jpg\n" for i in range(10 * FILES)))
-    print_rate(10 * FILES, "by default", run(*detect, "list.txt", *to_json))
+    check_and_print_rate(10 * FILES, "by default", run(*detect, "list.txt", *to_json), alone)
 
 
 def main() -> None:

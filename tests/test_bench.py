@@ -1,0 +1,23 @@
+"""The benchmarks' own checks can fail."""
+
+import json
+from pathlib import Path
+
+from bench.command import FRAMES, Usage, check_and_print_rate, check_frames
+
+
+def is_refused(check, *arguments):
+    try:
+        check(*arguments)
+    except SystemExit:
+        return True
+    return False
+
+
+def test_command_notices_lost_or_wrong_results():
+    frames = [{"frame_id": number + 1, "objects": [1] * 8} for number in range(FRAMES)]
+    wrong = [*frames[:-1], {"frame_id": FRAMES, "objects": []}]
+    for results, is_bad in ((frames, False), (frames[:1], True), (wrong, True)):
+        assert is_refused(check_frames, list(map(json.dumps, results))) == is_bad
+        Path("result.json").write_text(json.dumps(results))
+        assert is_refused(check_and_print_rate, FRAMES, "none", Usage(1, 1), 8) == is_bad
