@@ -6,7 +6,8 @@ TEST_SUPPORT := $(call objects,tests/support/*.c examples/generate.c examples/ag
 FAILING_ALLOCATIONS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=aligned_alloc
 $(BUILD)/tests: $(call objects,tests/unit/*.c $(if $(NVCC),tests/gpu/*.c)) $(TEST_SUPPORT) $(STB) $(BUILD)/darknet_turbo.o
 	$(call link,$(FAILING_ALLOCATIONS))
-$(BUILD)/with-%/tests: private PROGRAM_FLAGS += $(FAILING_ALLOCATIONS)
+COUNTED_STOCK := resize_image letterbox_image letterbox_image_into do_nms_sort do_nms_obj diounms_sort
+$(BUILD)/with-%/tests: private PROGRAM_FLAGS += $(FAILING_ALLOCATIONS) $(COUNTED_STOCK:%=-Wl,--wrap=dnt_stock_%)
 $(BUILD)/with-%/tests: $(wildcard tests/host/*.c) $(TEST_SUPPORT) $(BUILD)/darknet-%/darknet
 	$(link_with_host)
 $(BUILD)/bench-network: $(call objects,tests/bench/network.c tests/support/memory.c examples/generate.c) $(STB) $(BUILD)/darknet_turbo.o

@@ -63,6 +63,16 @@ detection *dnt_find_boxes(const network *net, int width, int height, float thres
 /* False leaves it to stock. */
 bool dnt_suppress_by_class(detection *dets, int total, int classes, dnt_nms_rule rule);
 
+/* One pass over fewer boxes leaves nothing to save, so do_nms_obj leaves them to stock. */
+enum { DNT_FEWEST_FOR_NMS_OBJ = 48 };
+
+typedef struct {
+    long long done, failed;
+} dnt_gpu_nms_jobs;
+
+/* So far. The CPU does a failed job again, so that its result shows nothing of the failure. */
+dnt_gpu_nms_jobs dnt_count_gpu_nms_jobs(void);
+
 /* ---- Each fork's file has these. ---- */
 
 /* Adds what only this fork has to a layer whose common keys are filled in. */

@@ -17,6 +17,7 @@ static struct {
     pthread_mutex_t lock;
     dnt_stream stream;
     dnt_scratch host, device;
+    dnt_gpu_nms_jobs jobs;
 } gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* As stock does, swaps the boxes of objectness 0 to the end. Returns how many are before them. */
@@ -83,8 +84,19 @@ static bool done_on_gpu(detection *dets, int total, int classes, double pairs, d
         return false;
     if (pthread_mutex_trylock(&gpu.lock) != 0) return false;
     dnt_status status = run_on_gpu(hooks, dets, total, classes, rule);
+    if (status == DNT_OK)
+        gpu.jobs.done++;
+    else if (gpu.jobs.failed++ == 0)
+        dnt_tell("NMS failed on the GPU, and runs on the CPU where it does: %s", dnt_error());
     pthread_mutex_unlock(&gpu.lock);
     return status == DNT_OK;
+}
+
+dnt_gpu_nms_jobs dnt_count_gpu_nms_jobs(void) {
+    pthread_mutex_lock(&gpu.lock);
+    dnt_gpu_nms_jobs jobs = gpu.jobs;
+    pthread_mutex_unlock(&gpu.lock);
+    return jobs;
 }
 
 /* Sorts `dets` as stock would, and counts the boxes that score in each class. */
@@ -222,9 +234,7 @@ static bool suppress_by_objectness(detection *dets, int total, int classes, dnt_
 
 void do_nms_obj(detection *dets, int total, int classes, float thresh) {
     dnt_nms_rule rule = {thresh, 0};
-    /* One pass over a few boxes leaves nothing to save. */
-    enum { FEWEST_WORTH_IT = 48 };
-    if (total < FEWEST_WORTH_IT || !is_ours(rule) ||
+    if (total < DNT_FEWEST_FOR_NMS_OBJ || !is_ours(rule) ||
         !suppress_by_objectness(dets, total, classes, rule))
         dnt_stock_do_nms_obj(dets, total, classes, thresh);
 }

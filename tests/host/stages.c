@@ -3,6 +3,27 @@
 
 void letterbox_image_into(image im, int w, int h, image boxed);
 
+/* A hook that declines gives stock's result too, so the linker sends those calls through here. */
+static int stock_calls;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses) */
+#define COUNT_CALLS(type, function, parameters, arguments)                                         \
+    type __real_dnt_stock_##function parameters;                                                   \
+    type __wrap_dnt_stock_##function parameters {                                                  \
+        __atomic_add_fetch(&stock_calls, 1, __ATOMIC_RELAXED);                                     \
+        return __real_dnt_stock_##function arguments;                                              \
+    }
+COUNT_CALLS(image, resize_image, (image im, int w, int h), (im, w, h))
+COUNT_CALLS(image, letterbox_image, (image im, int w, int h), (im, w, h))
+COUNT_CALLS(void, letterbox_image_into, (image im, int w, int h, image to), (im, w, h, to))
+COUNT_CALLS(void, do_nms_sort, (detection * d, int n, int c, float t), (d, n, c, t))
+COUNT_CALLS(void, do_nms_obj, (detection * d, int n, int c, float t), (d, n, c, t))
+#ifdef DNT_ALEXEYAB
+COUNT_CALLS(void, diounms_sort, (detection * d, int n, int c, float t, NMS_KIND k, float b),
+            (d, n, c, t, k, b))
+#endif
+/* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
+
 static image random_image(int width, int height, int channels) {
     return (image){width, height, channels, random_floats((size_t)width * height * channels, 0, 1)};
 }
@@ -12,10 +33,12 @@ static void check_resizes(image source, int width, int height) {
     image made[2][3];
     for (int side = 0; side < 2; side++) {
         switch_mode(side ? "cpu" : "off");
+        stock_calls = 0;
         made[side][0] = kept_image(resize_image(source, width, height));
         made[side][1] = kept_image(letterbox_image(source, width, height));
         letterbox_image_into(source, width, height,
                              made[side][2] = kept_image(make_image(width, height, source.c)));
+        CHECK(side ? stock_calls == 0 : stock_calls >= 3);
     }
     for (int i = 0; i < 3; i++)
         CHECK(memcmp(made[0][i].data, made[1][i].data, sizeof(float) * width * height * source.c) ==
@@ -63,6 +86,7 @@ static void run_nms(int variant, detection *dets, int count, int classes) {
 }
 
 ON_BOTH(host, nms_has_stocks_result_and_order) {
+    dnt_gpu_nms_jobs before = dnt_count_gpu_nms_jobs();
     for (int i = 0; i < cases(60); i++) {
         int count = PICK(0, 1, 2, 30, 300, 700), classes = PICK(1, 3, 20), percent = PICK(5, 100),
             variant = i % (IS_ALEXEYAB ? 5 : 2);
@@ -81,12 +105,17 @@ ON_BOTH(host, nms_has_stocks_result_and_order) {
         }
         detection *ours = copy_detections(stock, count, classes);
         switch_mode("off");
+        stock_calls = 0;
         run_nms(variant, stock, count, classes);
+        CHECK(stock_calls == 1);
         use_mode(mode);
         run_nms(variant, ours, count, classes);
+        CHECK(stock_calls == 1 + (variant == 1 && count < DNT_FEWEST_FOR_NMS_OBJ));
         check_same_detections(ours, stock, count, classes);
         release_scratch();
     }
+    dnt_gpu_nms_jobs after = dnt_count_gpu_nms_jobs();
+    CHECK(after.failed == before.failed && (after.done > before.done) == (mode != DNT_CPU));
 }
 
 TEST(host_boxes_come_from_heads_that_the_caller_changed) {
