@@ -134,7 +134,7 @@ ON_BOTH(host, built_in_models) {
     check_pool("reader", pools[1], 8, mode);
 }
 
-static void check_random_graph(dnt_mode mode, int batch) {
+static void check_random_graph(dnt_mode mode, int batch, agreement *tally) {
     double tolerance = mode == DNT_FP16 ? 5e-2 : 1e-4;
     int channels = PICK(1, 3, 3);
     dnt_picture pictures[3] = {0};
@@ -172,10 +172,9 @@ static void check_random_graph(dnt_mode mode, int batch) {
         check_heads(detector_heads(detector, i, (dnt_head_kind)HOST_REGION), expected[i],
                     tolerance);
     }
-    agreement tally = {0};
-    tally_agreement(host_boxes(hooked, pictures[0], THRESHOLD, 1), boxes, THRESHOLD, &tally);
-    tally_agreement(detect_one(detector, pictures[0]), boxes, THRESHOLD, &tally);
-    CHECK(mode == DNT_FP16 || tally.paired == tally.needed);
+    tally_agreement(host_boxes(hooked, pictures[0], THRESHOLD, 1), boxes, THRESHOLD, tally);
+    tally_agreement(detect_one(detector, pictures[0]), boxes, THRESHOLD, tally);
+    CHECK(mode == DNT_FP16 || tally->paired == tally->needed);
 }
 
 /* Generated weights amplify rounding more than trained ones, stock's as well as ours. */
@@ -183,14 +182,25 @@ static void need_exact_stock(void) {
     if (STOCK_NOISE > 0) SKIP("with cuDNN, stock is too inexact an oracle for generated weights");
 }
 
+/* In fp16 with generated weights, before NMS: over all the graphs of a test, and for each cfg. */
+static const double LEAST_PAIRED_OVERALL = 0.98, LEAST_PAIRED_OF_ONE_CFG = 0.85;
+
+static void check_share_paired(const char *what, agreement tally, double least) {
+    printf("  %s: %d/%d boxes paired before NMS\n", what, tally.paired, tally.needed);
+    CHECK(tally.needed > 0 && tally.paired >= least * tally.needed);
+}
+
 static void check_random_graphs(dnt_mode mode) {
     need_exact_stock();
     use_mode(mode);
+    agreement tally = {0};
     for (int i = 0; i < cases(100); i++) {
         describe_case("graph %d", i);
-        check_random_graph(mode, PICK(1, 3));
+        check_random_graph(mode, PICK(1, 3), &tally);
         release_scratch();
     }
+    describe_case("all graphs");
+    check_share_paired("random graphs", tally, LEAST_PAIRED_OVERALL);
 }
 
 TEST(host_random_graphs_cpu) {
@@ -203,7 +213,7 @@ TEST(host_random_graphs_fp16) {
     check_random_graphs(DNT_FP16);
 }
 
-/* With generated weights, so only the heads are held to a bound. DNT_TEST_CFGS narrows the cfgs. */
+/* With generated weights. DNT_TEST_CFGS narrows the cfgs. */
 TEST(host_full_size_cfgs) {
     need_gpu();
     need_exact_stock();
@@ -212,6 +222,7 @@ TEST(host_full_size_cfgs) {
     glob_t *cfgs = malloc(sizeof *cfgs);
     CHECK(cfgs && glob(pattern ? pattern : "build/darknet/cfg/yolov[23]*.cfg", GLOB_BRACE, NULL,
                        cfgs) == 0);
+    agreement in_fp16 = {0};
     for (size_t i = 0; i < cfgs->gl_pathc; i++) {
         describe_case("%s", cfgs->gl_pathv[i]);
         dnt_picture picture = load_picture("build/darknet/data/dog.jpg");
@@ -228,13 +239,16 @@ TEST(host_full_size_cfgs) {
             add_to_pool(&both, from_host(net, picture, true), stock, bound);
             add_to_pool(&both, from_reader(open_detector(model, options_for(mode)), picture), stock,
                         bound);
-            printf("  %s, %s: heads within %.1e, %d/%d boxes paired before NMS\n",
-                   cfgs->gl_pathv[i], mode_name(mode), both.worst, both.before.paired,
-                   both.before.needed);
-            CHECK(mode == DNT_FP16 || both.before.paired == both.before.needed);
+            check_share_paired(
+                format("%s, %s, heads within %.1e", cfgs->gl_pathv[i], mode_name(mode), both.worst),
+                both.before, mode == DNT_FP16 ? LEAST_PAIRED_OF_ONE_CFG : 1);
+            if (mode != DNT_FP16) continue;
+            in_fp16.needed += both.before.needed;
+            in_fp16.paired += both.before.paired;
         }
         release_scratch();
     }
+    check_share_paired("all cfgs in fp16", in_fp16, LEAST_PAIRED_OVERALL);
     globfree(cfgs);
     free(cfgs);
 }
