@@ -81,7 +81,7 @@ static void convert_chunk(gains g, const uint8_t *restrict luma, const uint8_t *
                           const uint8_t *vs, size_t count, uint8_t *restrict rgba) {
     /* A half, and a little more for the products, which round down. */
     enum { ROUNDING = (1 << (FRACTION_BITS - 1)) + 1 };
-    int16_t u[CHUNK], v[CHUNK];
+    int16_t u[CHUNK] = {0}, v[CHUNK] = {0};
     uint8_t red[CHUNK], green[CHUNK], blue[CHUNK];
     for (size_t x = 0; x < (count + 1) / 2; x++) {
         u[2 * x] = u[2 * x + 1] = (int16_t)(us[x] - 128);
