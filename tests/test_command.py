@@ -213,10 +213,8 @@ def test_nvjpeg_gives_the_boxes_of_stb():
     assert ours != stb and Path("out/shapes.jpg").exists()
     assert_close(ours, stb, 0.003)
     formats = (need(DATA / "formats"), *SMALL, "-quiet")
-    assert (
-        refusal(*formats, "-decoder", "nvjpeg").splitlines()[2:]
-        == refusal(*formats).splitlines()[1:]
-    )
+    on_card = refusal(*formats, "-decoder", "nvjpeg").splitlines()
+    assert [line for line in on_card if "nvJPEG" not in line] == refusal(*formats).splitlines()
 
 
 def test_a_large_job_gives_the_same_result_twice():
