@@ -68,12 +68,18 @@ static inline void switch_mode(const char *mode) {
 
 /* pjreddie's CPU path divides by sqrt(variance) + 1e-6, unlike the GPU path that weights are
  * trained on. This gives it the variances that make up for that, after which only stock may run
- * `net`. */
+ * `net`.
+ *
+ * AlexeyAB's antialiasing moves the process to a stream that its im2col does not wait for. This
+ * keeps it on the usual one. */
 static inline void make_oracle(network *net) {
 #if !defined(DNT_ALEXEYAB) && !defined(GPU)
     for (layer *l = net->layers; l < net->layers + net->n; l++)
         for (int f = 0; l->batch_normalize && f < l->n; f++)
             l->rolling_variance[f] = (float)pow(sqrt(l->rolling_variance[f] + 1e-5) - 1e-6, 2);
+#elif defined(DNT_ALEXEYAB)
+    for (layer *l = net->layers; l < net->layers + net->n; l++)
+        if (l->antialiasing) l->input_layer->stream = -1;
 #endif
 }
 
