@@ -20,7 +20,7 @@
 
 #include <stddef.h>
 
-#define DNT_VERSION "1.0.0"
+#define DNT_VERSION "1.1.0"
 #define DNT_API __attribute__((visibility("default")))
 
 #ifdef __cplusplus
