@@ -87,7 +87,8 @@ static dnt_status run_ffmpeg(FILE *copy, header h, uint8_t *pixels) {
 
 static dnt_status decode(const buffer *file, dnt_picture *into) {
     header h = header_of(file);
-    size_t count = (size_t)into->width * into->height;
+    size_t count = (size_t)h.width * h.height;
+    if (h.width < 1 || h.height < 1) return DNT_FAIL(DNT_BAD_FILE, "the PNM has no pixels");
     if (h.is_binary_samples && file->size < h.size + count * h.channels * sample_bytes(h))
         return CUT_SHORT;
     if (suits_stb(h)) return STB_CODEC.decode(file, into);
