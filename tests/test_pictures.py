@@ -154,3 +154,12 @@ def test_cut_short_is_refused():
     Image.open(PICTURE).save("cut.pgm")
     Path("cut.pgm").write_bytes(Path("cut.pgm").read_bytes()[:-1])
     assert "cut short" in refusal("cut.pgm")
+
+
+def test_cut_or_damaged_huffman_tables_fail_alone():
+    Image.open(PICTURE).save("a.jpg", progressive=True)
+    whole = Path("a.jpg").read_bytes()
+    for at in (whole.index(b"\xff\xc4") + 5, whole.rindex(b"\xff\xc4") + 5):
+        Path("bad.jpg").write_bytes(whole[:at] + b"\xff" * 16 + whole[at + 16 :])
+        done = detect("bad.jpg", "a.jpg", status=1)
+        assert "bad.jpg: the JPEG is damaged" in done.err and "a.jpg: 6 objects" in done.out

@@ -8,6 +8,33 @@
 #include <stb/stb_image.h>
 #include <stdlib.h>
 
+/* `segment` starts at its marker. stb_image 2.27 overruns a table of more than 256 codes. */
+static bool are_huffman_tables_sound(const uint8_t *segment, const uint8_t *file_end) {
+    enum { LENGTHS = 16, MOST_CODES = 256 };
+    size_t room = file_end - segment, end = room < 4 ? 0 : 2 + (segment[2] << 8 | segment[3]);
+    for (size_t at = 4, codes; at < end; at += 1 + LENGTHS + codes) {
+        if (at + LENGTHS >= room) return false;
+        codes = 0;
+        for (int length = 1; length <= LENGTHS; length++)
+            codes += segment[at + length];
+        if (codes > MOST_CODES) return false;
+    }
+    return true;
+}
+
+static dnt_status damaged_jpeg(void) {
+    return DNT_FAIL(DNT_BAD_FILE, "the JPEG is damaged or cut short");
+}
+
+/* From the first scan on, where a progressive JPEG has more tables. */
+static dnt_status inspect_scans(const uint8_t *at, const uint8_t *file_end) {
+    const uint8_t *end = memmem(at, file_end - at, "\xFF\xD9", 2);
+    if (!end) return DNT_FAIL(DNT_BAD_FILE, "the JPEG is cut short");
+    for (; (at = memmem(at, end - at, "\xFF\xC4", 2)); at += 2)
+        if (!are_huffman_tables_sound(at, file_end)) return damaged_jpeg();
+    return DNT_OK;
+}
+
 static dnt_status inspect_jpeg(const buffer *file, picture_facts *facts) {
     enum {
         FIRST_CODING = 0xC0,
@@ -33,6 +60,8 @@ static dnt_status inspect_jpeg(const buffer *file, picture_facts *facts) {
                             marker >= ARITHMETIC   ? "arithmetic coding"
                             : marker > PROGRESSIVE ? "lossless or hierarchical coding"
                                                    : "more than 8 bits a sample");
+        if (marker == HUFFMAN && !are_huffman_tables_sound(bytes + at, bytes + file->size))
+            return damaged_jpeg();
         /* The planes and the pixels, and for a progressive one its coefficients. */
         if (is_coding) facts->peak_bytes = marker == PROGRESSIVE ? 16 : 8;
         if (marker == APP1 && !facts->orientation && end > content && end <= file->size &&
@@ -40,8 +69,7 @@ static dnt_status inspect_jpeg(const buffer *file, picture_facts *facts) {
             facts->orientation = exif_orientation(bytes + content, end - content);
         at = end;
     }
-    bool ends = at < file->size && memmem(bytes + at, file->size - at, "\xFF\xD9", 2);
-    return ends ? DNT_OK : DNT_FAIL(DNT_BAD_FILE, "the JPEG is cut short");
+    return at < file->size ? inspect_scans(bytes + at, bytes + file->size) : damaged_jpeg();
 }
 
 /* As stored, and 0 past the end. */
