@@ -77,6 +77,23 @@ def test_results_never_land_on_inputs():
     assert contents() == before
 
 
+def test_results_never_land_on_the_word_tree_that_a_cfg_names():
+    copies("words.jpg")
+    Path("words.txt").write_text("animal -1\ndog 0\n")
+    Path("m.cfg").write_text(
+        "[net]\nwidth=4\nheight=4\nchannels=3\n"
+        "[convolutional]\nfilters=7\nsize=1\nactivation=linear\n"
+        "[region]\nclasses=2\nnum=1\nanchors=1,1\ntree=words.txt\n"
+    )
+    Path("m.weights").write_bytes(struct.pack("<3iq28f", 0, 2, 0, 0, *[0] * 28))
+    before = contents()
+    words = (COMMAND, "detect", "m.cfg", "m.weights", "words.jpg", "-overwrite")
+    run(*words)
+    for flags in (["-save_labels"], ["-out", "./words.txt"]):
+        assert "words.txt is an input" in run(*words, *flags, status=1).err
+    assert contents() == before
+
+
 def test_two_outputs_never_share_a_file():
     copies("cam1/0001.jpg", "cam2/0001.jpg", "x.jpg", "x.png")
     message = untouching_refusal("cam1", "cam2", "-draw", "o", "-overwrite")

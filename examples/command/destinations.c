@@ -127,12 +127,14 @@ static dnt_status choose_ids(coco_ids *ids, const listing *inputs) {
     return DNT_OK;
 }
 
-dnt_status plan_destinations(const arguments *a, listing *inputs, destinations *made) {
+dnt_status plan_destinations(const arguments *a, const char *tree, listing *inputs,
+                             destinations *made) {
     *made = (destinations){
         a, .results = {a->quiet ? NULL : "-", a->json, a->json_lines, a->coco, a->video},
         .has_stream = inputs->has_stream};
     if (inputs->has_video) DNT_TRY(check_frame_kind(a, true));
     DNT_TRY(open_ledger(&made->files));
+    if (tree) DNT_TRY(add_input(&made->files, tree));
     DNT_TRY(add_inputs(made, inputs));
     DNT_TRY(claim_results(made));
     for (size_t i = 0; i < inputs->count; i++)

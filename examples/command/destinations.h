@@ -15,8 +15,10 @@ typedef struct {
     bool has_stream;
 } destinations;
 
-/* Gives each listed picture its targets. Close them whether or not this succeeds. */
-dnt_status plan_destinations(const arguments *a, listing *inputs, destinations *made);
+/* Gives each listed picture its targets. `tree` is the word tree that the cfg names, or null. Close
+ * them whether or not this succeeds. */
+dnt_status plan_destinations(const arguments *a, const char *tree, listing *inputs,
+                             destinations *made);
 /* An `admit` for inputs.h. */
 dnt_status admit_streamed_picture(void *context, input_file *picture);
 /* Whether the flags suit a frame of this kind. */

@@ -22,6 +22,7 @@ void dnt_graph_free(dnt_graph *graph) {
     free(graph->layers);
     free(graph->weights);
     free(graph->parents);
+    free(graph->tree_path);
     *graph = (dnt_graph){0};
 }
 

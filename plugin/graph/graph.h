@@ -76,6 +76,7 @@ typedef struct {
     /* Owned. Layers may point here or, in a hook's graph, into the host's network. */
     float *weights;
     int *parents;
+    char *tree_path; /* the file that gave the parents, if one did */
 } dnt_graph;
 
 /* With every key at its neutral value, reading the layer before. */

@@ -73,8 +73,10 @@ static void read_region(dnt_section *section, dnt_graph *graph, dnt_head *head) 
         dnt_cfg_reject(section, "tree", DNT_UNSUPPORTED, "only one head may have a tree");
     if (!tree || section->status) return;
     head->parents = graph->parents = calloc(head->classes, sizeof(int));
-    dnt_status status =
-        graph->parents ? read_tree(tree, head->classes, graph->parents) : DNT_OUT_OF_MEMORY;
+    graph->tree_path = strdup(tree);
+    dnt_status status = graph->parents && graph->tree_path
+                            ? read_tree(tree, head->classes, graph->parents)
+                            : DNT_OUT_OF_MEMORY;
     if (status) dnt_cfg_reject(section, "tree", status, "%s", dnt_error());
 }
 
