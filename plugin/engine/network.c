@@ -157,11 +157,14 @@ void dnt_network_close(dnt_network *network) {
     free(network);
 }
 
+dnt_status dnt_network_open_in_fp32(const dnt_network *like, dnt_network **wide) {
+    return dnt_network_open(like->model, DNT_F32, like->input.w, like->input.h, like->batch, wide);
+}
+
 dnt_status dnt_network_widen(dnt_network **network) {
-    dnt_network *narrow = *network, *wide;
-    DNT_TRY(dnt_network_open(narrow->model, DNT_F32, narrow->input.w, narrow->input.h,
-                             narrow->batch, &wide));
-    dnt_network_close(narrow);
+    dnt_network *wide;
+    DNT_TRY(dnt_network_open_in_fp32(*network, &wide));
+    dnt_network_close(*network);
     *network = wide;
     return DNT_OK;
 }

@@ -24,6 +24,7 @@ dnt_status dnt_network_open(dnt_model *model, dnt_type type, int width, int heig
                             dnt_network **network);
 void dnt_network_close(dnt_network *network);
 
+dnt_status dnt_network_open_in_fp32(const dnt_network *like, dnt_network **wide);
 /* After an overflow: puts a network that runs in fp32 in this one's place. */
 dnt_status dnt_network_widen(dnt_network **network);
 

@@ -165,14 +165,12 @@ static void swap_networks(dnt_pipeline *pipeline) {
 }
 
 static dnt_status turn_to_fp32(dnt_pipeline *pipeline) {
-    const dnt_network *narrow = pipeline->network;
     if (!pipeline->resting)
         dnt_say(&pipeline->listener, DNT_WARNING, "this model's values overflow fp16; %s in fp32",
                 pipeline->keep_fp16 ? "such batches run again" : "going on");
     if (!pipeline->keep_fp16) return dnt_network_widen(&pipeline->network);
     if (!pipeline->resting)
-        DNT_TRY(dnt_network_open(narrow->model, DNT_F32, narrow->input.w, narrow->input.h,
-                                 narrow->batch, &pipeline->resting));
+        DNT_TRY(dnt_network_open_in_fp32(pipeline->network, &pipeline->resting));
     swap_networks(pipeline);
     return DNT_OK;
 }
