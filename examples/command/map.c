@@ -19,10 +19,13 @@ static const float LEAST_RANKED_SCORE = 0.005f;
 typedef struct {
     float score;
     int class_id;
-    bool is_right;
-    float iou;    /* with its label, if it is right */
+    float iou;    /* with its label; 0 for a wrong box */
     size_t place; /* settles ties */
 } verdict;
+
+static bool is_right(verdict judged) {
+    return judged.iou > 0;
+}
 
 typedef struct {
     const arguments *arguments;
@@ -84,7 +87,7 @@ static dnt_status judge(void *context, frame *f) {
     for (const dnt_box *b = boxes_of(f); b < boxes_of(f) + f->box_count; b++) {
         float iou = claim(*b, labels, count, t->arguments->iou_threshold);
         *(verdict *)(t->verdicts.bytes + t->verdicts.size) =
-            (verdict){b->score, b->class_id, iou > 0, iou, t->verdicts.size};
+            (verdict){b->score, b->class_id, iou, t->verdicts.size};
         t->verdicts.size += sizeof(verdict);
     }
     return DNT_OK;
@@ -101,11 +104,11 @@ static double average_precision(const verdict *ranked, long long count, long lon
                                 long long labels, int points) {
     double best = 0, sum = 0;
     int point = points - 1;
-    for (; count > 0 && labels > 0; right -= ranked[--count].is_right) {
+    for (; count > 0 && labels > 0; right -= is_right(ranked[--count])) {
         for (; point >= 0 && point * labels > right * (points - 1); point--)
             sum += best / points;
         best = fmax(best, (double)right / (double)count);
-        if (points == 0 && ranked[count - 1].is_right) sum += best / (double)labels;
+        if (points == 0 && is_right(ranked[count - 1])) sum += best / (double)labels;
     }
     return points ? sum + best * (point + 1) / points : sum;
 }
@@ -121,7 +124,7 @@ static void print_figures_at_threshold(const tally *t) {
     for (size_t i = 0; i < t->verdicts.size / sizeof *verdicts; i++) {
         if (verdicts[i].score <= t->threshold) continue;
         found++;
-        right += verdicts[i].is_right;
+        right += is_right(verdicts[i]);
         ious += verdicts[i].iou;
     }
     for (int c = 0; c < t->classes.count; c++)
@@ -144,7 +147,7 @@ static void print_precisions(const tally *t) {
         const verdict *first = next;
         long long right = 0;
         for (; next < end && next->class_id == c; next++)
-            right += next->is_right;
+            right += is_right(*next);
         double precision =
             average_precision(first, next - first, right, t->label_counts[c], t->arguments->points);
         printf("%5d %8lld %8lld %8.2f  %s\n", c, t->label_counts[c], right, 100 * precision,
