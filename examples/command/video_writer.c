@@ -103,10 +103,10 @@ dnt_status write_video_frame(video_writer *writer, const frame *f) {
     if (needs_ffmpeg(writer)) return name_file(writer, encode_frame(writer, f));
     if (writer->frames == 0) {
         write_y4m_header(writer->file.stream, f);
-        writer->first_ticks = f->ticks;
+        writer->first_seconds = seconds_of(f);
     }
-    double place = (double)(f->ticks - writer->first_ticks) * f->tags.tick.numerator /
-                   f->tags.tick.denominator * f->tags.rate.numerator / f->tags.rate.denominator;
+    double place =
+        (seconds_of(f) - writer->first_seconds) * f->tags.rate.numerator / f->tags.rate.denominator;
     if (fabs(place - (double)writer->frames++) > 0.75)
         WARN_ONCE("%s: YUV4MPEG2 has one frame rate, but the source's varies; .mp4 and .mkv keep "
                   "its timing",

@@ -8,7 +8,8 @@
 typedef struct {
     result_file file;
     ffmpeg encoder;
-    long long frames, first_ticks, least_next_ticks;
+    long long frames, least_next_ticks;
+    double first_seconds;
 } video_writer;
 
 /* On many threads at once. Draws into the frame's own planes, which have the source's colours. */
