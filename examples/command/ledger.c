@@ -29,24 +29,34 @@ static dnt_status enter(json_t *table, const char *key, const char *path) {
                                                                               : DNT_OK;
 }
 
-/* The path under which `place` was entered by its inode. During a long job, that inode may have
- * gone to another file. */
-static const char *by_inode(const json_t *table, const char *place) {
+typedef struct {
+    const char *place;
+    bool exists;
+    inode_name inode;
+} identity;
+
+static identity identify(const char *place) {
     struct stat info;
-    const char *entered = stat(place, &info) == 0 ? look_up(table, inode_of(&info).text) : NULL;
-    return entered && are_same_file(entered, place) ? entered : NULL;
+    return stat(place, &info) == 0 ? (identity){place, true, inode_of(&info)} : (identity){place};
 }
 
-static const char *owner_of(const ledger *files, const char *place) {
-    const char *other_place = by_inode(files->outputs, place);
-    return look_up(files->outputs, other_place ? other_place : place);
+/* The path under which the file was entered by its inode. During a long job, that inode may have
+ * gone to another file. */
+static const char *by_inode(const json_t *table, identity file) {
+    const char *entered = file.exists ? look_up(table, file.inode.text) : NULL;
+    return entered && are_same_file(entered, file.place) ? entered : NULL;
+}
+
+static const char *owner_of(const ledger *files, identity file) {
+    const char *other_place = by_inode(files->outputs, file);
+    return look_up(files->outputs, other_place ? other_place : file.place);
 }
 
 dnt_status check_input(const ledger *files, const char *path) {
     if (json_object_size(files->outputs) == 0) return DNT_OK;
     char *place = place_of(path);
     if (!place) return DNT_OUT_OF_MEMORY;
-    const char *owner = owner_of(files, place);
+    const char *owner = owner_of(files, identify(place));
     free(place);
     return owner ? DNT_FAIL(DNT_BAD_FILE, "it is also where the output of %s goes", owner) : DNT_OK;
 }
@@ -65,18 +75,18 @@ dnt_status add_input(ledger *files, const char *path) {
 
 static dnt_status claim_place(ledger *files, const char *place, const char *path, const char *owner,
                               claim *made) {
-    if (look_up(files->inputs, place) || by_inode(files->inputs, place))
+    identity file = identify(place);
+    if (look_up(files->inputs, place) || by_inode(files->inputs, file))
         return DNT_FAIL(DNT_BAD_FILE, "%s is an input, so the output of %s cannot go there", path,
                         owner);
-    const char *earlier = owner_of(files, place);
+    const char *earlier = owner_of(files, file);
     *made = CLAIMED_BEFORE;
     if (earlier && (strcmp(earlier, owner) == 0 || are_same_file(earlier, owner))) return DNT_OK;
     if (earlier)
         return DNT_FAIL(DNT_BAD_FILE, "the outputs of %s and %s would both go to %s", earlier,
                         owner, path);
-    struct stat info;
-    *made = stat(place, &info) == 0 ? EXISTING_FILE : NEW_FILE;
-    if (*made == EXISTING_FILE) DNT_TRY(enter(files->outputs, inode_of(&info).text, place));
+    *made = file.exists ? EXISTING_FILE : NEW_FILE;
+    if (file.exists) DNT_TRY(enter(files->outputs, file.inode.text, place));
     return enter(files->outputs, place, owner);
 }
 
