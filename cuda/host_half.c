@@ -1,5 +1,5 @@
 /* fp16 conversion by the CPU's own instructions. */
-#include "abi/transfer.h"
+#include "runtime/transfer.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>

@@ -1,6 +1,6 @@
 // What every kernel file needs: the card's facts, errors, launching, and a few device helpers.
 #pragma once
-#include "abi/backend.h"
+#include "core/backend.h"
 
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>

@@ -1,6 +1,6 @@
 #include "agreement.h"
 
-#include "math/box.h"
+#include "core/math/box.h"
 
 static const float SCORE_MARGIN = 0.02f, LEAST_IOU = 0.95f;
 

@@ -1,7 +1,7 @@
 #include "draw.h"
 
-#include "math/box.h"
-#include "math/pixel.h"
+#include "core/math/box.h"
+#include "core/math/pixel.h"
 
 #include <stdio.h>
 

@@ -35,7 +35,7 @@ function(turbo_drop_in)
   file(GLOB hooks "${TURBO_PLUGIN}/hooks/*.c")
   list(FILTER hooks EXCLUDE REGEX "/pjreddie[^/]*$")
   set_source_files_properties(${hooks} PROPERTIES
-    INCLUDE_DIRECTORIES "${TURBO_PLUGIN};${TURBO_ROOT}/cuda"
+    INCLUDE_DIRECTORIES "${TURBO_PLUGIN}"
     COMPILE_OPTIONS "-DDNT_ALEXEYAB;-D_GNU_SOURCE;-std=gnu11;-O3;-fno-fast-math;-ffp-contract=off")
   foreach(target dark darknet)
     target_sources(${target} PRIVATE ${hooks} "${engine}")

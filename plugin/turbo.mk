@@ -49,7 +49,7 @@ $(TURBO_ENGINE): turbo-force
 endif
 
 # After the host's flags, which lay out its structs, come those that undo its -Ofast.
-TURBO_FLAGS = $(COMMON) $(CFLAGS) $(TURBO_DEFINES) -I $(TURBO_PLUGIN) -I $(TURBO_ROOT)/cuda \
+TURBO_FLAGS = $(COMMON) $(CFLAGS) $(TURBO_DEFINES) -I $(TURBO_PLUGIN) \
 	-std=gnu11 -D_GNU_SOURCE -O3 -fno-fast-math -ffp-contract=off -fno-lto $(TURBO_EXTRA_FLAGS)
 $(TURBO_HOOKS): $(OBJDIR)turbo_%.o: $(TURBO_PLUGIN)/hooks/%.c $(wildcard $(TURBO_PLUGIN)/hooks/*.h) $(TURBO_ENGINE) $(TURBO_FACTS) $(DEPS)
 	$(CC) -x c $(TURBO_FLAGS) -c $< -o $@

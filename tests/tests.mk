@@ -19,7 +19,7 @@ $(BUILD)/with-%/bench-stock: tests/bench/stock.c $(BUILD)/darknet-%/darknet
 	$(link_with_host)
 
 # The image operators with a loop in place of the GPU's threads.
-$(BUILD)/image-on-host.so: $(wildcard cuda/image/*.cu*) tests/image/on_host/image/threads.cuh $(call objects,plugin/engine/status.c)
+$(BUILD)/image-on-host.so: $(wildcard cuda/image/*.cu*) tests/image/on_host/image/threads.cuh $(call objects,plugin/core/status.c)
 	@echo "c++ $@"; $(CXX) -std=c++17 -O1 -fno-strict-aliasing -fPIC -shared $(WARNINGS) -Wno-unknown-pragmas \
 		-I tests/image/on_host $(INCLUDES) $(filter %.o,$^) -x c++ $(filter %.cu,$^) -o $@
 

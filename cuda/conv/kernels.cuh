@@ -1,7 +1,7 @@
 // The convolution kernels, and what tiling.cu must know to choose among them.
 #pragma once
-#include "abi/tiling.h"
 #include "conv/filter.cuh"
+#include "core/tiling.h"
 
 namespace dnt {
 

@@ -1,6 +1,6 @@
 #include "image/checks.cuh"
 
-#include "abi/op.h"
+#include "core/op.h"
 
 namespace dnt {
 namespace {

@@ -1,6 +1,6 @@
 // What the operators ask of their images. Each check fills in a pitch of 0.
 #pragma once
-#include "abi/status.h"
+#include "core/status.h"
 #include "darknet_turbo_image.h"
 
 namespace dnt {

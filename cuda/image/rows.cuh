@@ -1,8 +1,8 @@
 // An image's elements, and runs of them that a thread moves with few instructions.
 #pragma once
+#include "core/math/box.h"
 #include "darknet_turbo_image.h"
 #include "image/threads.cuh"
-#include "math/box.h"
 
 #include <string.h>
 

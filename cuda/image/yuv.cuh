@@ -1,7 +1,7 @@
 // The conversions with shared chroma, by the formulas that the detector reads its pictures with.
 #pragma once
+#include "core/math/pixel.h"
 #include "image/rows.cuh"
-#include "math/pixel.h"
 
 namespace dnt {
 

@@ -2,7 +2,7 @@
  * lacks and knows nothing of orientation, so both are looked for here. */
 #include "command/codec.h"
 #include "command/orientation.h"
-#include "math/pixel.h"
+#include "core/math/pixel.h"
 
 #include <endian.h>
 #include <stb/stb_image.h>

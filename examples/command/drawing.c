@@ -3,8 +3,8 @@
 #include "command/paths.h"
 #include "command/picture.h"
 #include "command/result_file.h"
+#include "core/math/pixel.h"
 #include "draw.h"
-#include "math/pixel.h"
 
 #include <stb/stb_image_write.h>
 

@@ -1,6 +1,6 @@
 /* The pictures in a folder and those below it, by name. Links are followed, to each folder once. */
 #pragma once
-#include "abi/status.h"
+#include "core/status.h"
 
 #include <stdbool.h>
 

@@ -1,8 +1,8 @@
 /* One picture or video frame on its way through a run. */
 #pragma once
-#include "abi/status.h"
 #include "command/budget.h"
 #include "command/video_tags.h"
+#include "core/status.h"
 
 #include <stdbool.h>
 #include <stdint.h>

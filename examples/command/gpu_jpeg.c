@@ -2,7 +2,7 @@
 
 #if defined(DNT_WITH_CUDA) && __has_include(<nvjpeg.h>)
 
-#include "abi/backend.h"
+#include "core/backend.h"
 
 #include <dlfcn.h>
 #include <nvjpeg.h>

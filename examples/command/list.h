@@ -1,6 +1,6 @@
 /* A list of paths, read a line at a time: it may be endless, or still being typed. */
 #pragma once
-#include "abi/status.h"
+#include "core/status.h"
 
 #include <limits.h>
 #include <stdio.h>

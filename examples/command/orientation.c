@@ -1,6 +1,6 @@
 #include "command/orientation.h"
 
-#include "math/pixel.h"
+#include "core/math/pixel.h"
 
 #include <libexif/exif-data.h>
 #include <stdlib.h>

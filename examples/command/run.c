@@ -1,8 +1,8 @@
 #include "command/run.h"
 
-#include "abi/cores.h"
 #include "command/gpu_jpeg.h"
-#include "math/common.h"
+#include "core/math/common.h"
+#include "core/thread_pool.h"
 
 #include <string.h>
 

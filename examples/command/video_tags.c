@@ -1,6 +1,6 @@
 #include "command/video_tags.h"
 
-#include "math/common.h"
+#include "core/math/common.h"
 
 #include <stdlib.h>
 #include <string.h>

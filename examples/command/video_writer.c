@@ -4,8 +4,8 @@
 #include "command/progress.h"
 #include "command/video_reader.h"
 #include "command/y4m.h"
+#include "core/math/pixel.h"
 #include "draw.h"
-#include "math/pixel.h"
 
 #include <endian.h>
 #include <math.h>

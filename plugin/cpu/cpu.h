@@ -1,7 +1,7 @@
 /* The operators in plain C: their definition, the kernels' oracle, and the engine without a GPU.
  * Tensors are fp32. Streams are ignored. */
 #pragma once
-#include "abi/backend.h"
+#include "core/backend.h"
 
 /* A long double holds every value of every type exactly. Storing rounds as dnt_cast says. */
 long double dnt_cpu_load(const void *data, dnt_type type, size_t index);

@@ -1,6 +1,6 @@
 /* DARKNET_TURBO, and the lines that tell the user what runs. */
 #pragma once
-#include "abi/backend.h"
+#include "core/backend.h"
 
 typedef enum {
     DNT_ASKED_FP16,

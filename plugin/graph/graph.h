@@ -1,6 +1,6 @@
 /* Darknet's layers with their dialect resolved. The reader and the hooks both make one. */
 #pragma once
-#include "abi/backend.h"
+#include "core/backend.h"
 
 /* Far above any published model, and low enough that 32-bit indices hold. */
 enum {

@@ -1,6 +1,6 @@
 /* Text files as people save them: any line ending, with or without a byte-order mark. */
 #pragma once
-#include "abi/status.h"
+#include "core/status.h"
 
 #include <stdbool.h>
 

@@ -8,7 +8,7 @@
  *   tilings      every tiling of each distinct convolution, as CSV, to fit the cost model
  *   memory       megabytes of the card beyond the context
  *   save=FILE    the input and the raw heads, as stored: fp16 [n][h][w][lanes] */
-#include "abi/tiling.h"
+#include "core/tiling.h"
 #include "engine/detector.h"
 #include "engine/mode.h"
 #include "generate.h"

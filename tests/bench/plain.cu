@@ -1,6 +1,6 @@
 // The straightforward kernels that the operators replace, for tensor_operators.py. All are fp32.
-#include "abi/transfer.h"
-#include "math/head.h"
+#include "core/math/head.h"
+#include "runtime/transfer.h"
 
 #include <cuda_runtime.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Every tiling of every convolution kernel against the CPU op. */
-#include "abi/tiling.h"
+#include "core/tiling.h"
 #include "gpu/device.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "gpu/device.h"
 
-#include "abi/transfer.h"
+#include "runtime/transfer.h"
 
 static void release_device(void *pointer) {
     dnt_cuda_backend()->release(DNT_DEVICE_MEMORY, pointer);

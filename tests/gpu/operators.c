@@ -1,6 +1,6 @@
 /* Cast, transfer and resize of darknet_turbo_ops.h against their CPU definitions. */
-#include "abi/transfer.h"
 #include "gpu/device.h"
+#include "runtime/transfer.h"
 
 #include <float.h>
 

@@ -1,7 +1,7 @@
 /* The test harness. A program runs the tests whose names start with one of its arguments, or all,
  * and prints PASS, FAIL or SKIP with each name. */
 #pragma once
-#include "abi/backend.h"
+#include "core/backend.h"
 
 #include <stdio.h>
 #include <stdlib.h>

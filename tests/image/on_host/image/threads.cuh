@@ -1,7 +1,7 @@
 // Takes the place of cuda/image/threads.cuh, so that the image operators run on host memory.
 #pragma once
-#include "abi/op.h"
-#include "abi/status.h"
+#include "core/op.h"
+#include "core/status.h"
 
 #include <algorithm>
 

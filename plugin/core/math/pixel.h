@@ -1,6 +1,6 @@
 /* From a picture's bytes to the network's input. */
 #pragma once
-#include "math/sampling.h"
+#include "core/math/sampling.h"
 
 typedef struct {
     int r, g, b, a;

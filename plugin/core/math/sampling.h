@@ -1,7 +1,7 @@
 /* Where a resized pixel comes from. */
 #pragma once
+#include "core/math/common.h"
 #include "darknet_turbo_ops.h"
-#include "math/common.h"
 
 /* Two source indices along one axis, with their weights. */
 typedef struct {

@@ -1,5 +1,5 @@
 #pragma once
-#include "math/sampling.h"
+#include "core/math/sampling.h"
 
 /* Centre and size. */
 typedef struct {

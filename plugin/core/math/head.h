@@ -1,7 +1,7 @@
 /* The entries of one anchor in one cell: x, y, w, h, objectness, classes. A Gaussian head follows
  * each of the first four with its uncertainty. */
 #pragma once
-#include "math/box.h"
+#include "core/math/box.h"
 
 DNT_FORMULA int dnt_coordinate_step(const dnt_head *head) {
     return head->kind == DNT_GAUSSIAN_YOLO ? 2 : 1;

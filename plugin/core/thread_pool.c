@@ -1,6 +1,6 @@
 /* A few lasting threads, since starting one takes as long as its share of a frame. The caller takes
  * parts too, so a thread that is late, asleep or missing costs only speed. */
-#include "abi/cores.h"
+#include "core/thread_pool.h"
 
 #include <pthread.h>
 #include <sched.h>

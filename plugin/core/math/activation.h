@@ -1,5 +1,5 @@
 #pragma once
-#include "math/common.h"
+#include "core/math/common.h"
 
 typedef enum {
     DNT_LINEAR,

@@ -1,7 +1,7 @@
 /* One step of a network, as both the kernels and the CPU ops take it. */
 #pragma once
+#include "core/math/activation.h"
 #include "darknet_turbo_ops.h"
-#include "math/activation.h"
 
 /* Channels are stored in whole groups of this many, 16 bytes of fp16. The spare lanes of the last
  * group hold finite values that no result depends on. */

@@ -1,5 +1,5 @@
 /* Work that is shared among cores. */
-#include "abi/cores.h"
+#include "core/thread_pool.h"
 #include "support/test.h"
 
 #include <pthread.h>

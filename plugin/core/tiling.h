@@ -1,6 +1,6 @@
 /* The choice of a convolution's kernel, laid open for tests and benchmarks. */
 #pragma once
-#include "abi/op.h"
+#include "core/op.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,10 +1,10 @@
 /* What the engine needs of a processor. cuda/ and plugin/cpu/ each fill in one table, so the code
  * above it is the same with and without a GPU. */
 #pragma once
-#include "abi/op.h"
-#include "abi/status.h"
-#include "math/head.h"
-#include "math/pixel.h"
+#include "core/math/head.h"
+#include "core/math/pixel.h"
+#include "core/op.h"
+#include "core/status.h"
 
 #ifdef __cplusplus
 extern "C" {
