@@ -5,7 +5,7 @@
 // lane / 4 + 8, and of each 32 channels the "run" of eight from lane % 4 * 8 on.
 #pragma once
 #include "conv/filter.cuh"
-#include "lanes.cuh"
+#include "runtime/tensor.cuh"
 
 namespace dnt {
 

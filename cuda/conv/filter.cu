@@ -1,6 +1,6 @@
 // Packs darknet's weights on the card, which is much quicker than the host at it.
 #include "conv/filter.cuh"
-#include "operators.cuh"
+#include "runtime/operators.cuh"
 
 namespace dnt {
 namespace {

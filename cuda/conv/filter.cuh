@@ -9,7 +9,7 @@
 //
 // Depthwise filters are fp32 [tap][lane], and those of fp32 mode [k][output lane].
 #pragma once
-#include "runtime.cuh"
+#include "runtime/runtime.cuh"
 
 namespace dnt {
 

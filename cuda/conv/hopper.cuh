@@ -1,6 +1,6 @@
 // The Hopper instructions that wgmma.cu uses, one function each.
 #pragma once
-#include "runtime.cuh"
+#include "runtime/runtime.cuh"
 
 #include <cuda.h>
 

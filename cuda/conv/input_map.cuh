@@ -1,6 +1,6 @@
 // Describes a convolution's input to Hopper's copy engine.
 #pragma once
-#include "runtime.cuh"
+#include "runtime/runtime.cuh"
 
 #include <cuda.h>
 

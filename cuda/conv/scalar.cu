@@ -1,7 +1,7 @@
 // The convolutions that run without tensor cores: depthwise, and all of fp32 mode.
 #include "conv/gemm.cuh"
 #include "conv/kernels.cuh"
-#include "lanes.cuh"
+#include "runtime/tensor.cuh"
 
 namespace dnt {
 namespace {

@@ -1,6 +1,6 @@
 // Lists the ways in which a convolution can run, and takes the cheapest by the cost model.
 #include "conv/cost.cuh"
-#include "operators.cuh"
+#include "runtime/operators.cuh"
 
 #include <iterator>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // All that the image operators use of CUDA. The tests put a plain loop in this file's place, and so
 // check the same code without a GPU.
 #pragma once
-#include "runtime.cuh"
+#include "runtime/runtime.cuh"
 
 #define DNT_THREAD __device__ __forceinline__
 

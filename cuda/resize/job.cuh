@@ -1,7 +1,7 @@
 // A call of dnt_resize, and the kernels that may take it. An interleaved image counts as one plane.
 #pragma once
-#include "convert.cuh"
-#include "operators.cuh"
+#include "runtime/convert.cuh"
+#include "runtime/operators.cuh"
 
 namespace dnt {
 

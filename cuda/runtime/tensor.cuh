@@ -1,6 +1,6 @@
 // For kernels in which a thread makes one group of lanes of one pixel, in fp16 or fp32.
 #pragma once
-#include "runtime.cuh"
+#include "runtime/runtime.cuh"
 
 namespace dnt {
 

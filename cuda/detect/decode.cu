@@ -1,8 +1,8 @@
 // From raw heads to the boxes that score above a threshold. Each lane looks at one box's
 // objectness; for the few that pass, the whole warp reads the classes. The rest of a head is never
 // touched.
-#include "operators.cuh"
-#include "table.cuh"
+#include "runtime/operators.cuh"
+#include "runtime/table.cuh"
 
 namespace dnt {
 namespace {

@@ -1,5 +1,5 @@
 // The CUDA side of dnt_backend: memory, streams and graphs, and the table of operators.
-#include "operators.cuh"
+#include "runtime/operators.cuh"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Gives a kernel one entry for each sample of a batch: among its arguments where they fit, which
 // saves an upload.
 #pragma once
-#include "runtime.cuh"
+#include "runtime/runtime.cuh"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
-#include "lanes.cuh"
-#include "operators.cuh"
+#include "runtime/operators.cuh"
+#include "runtime/tensor.cuh"
 
 namespace dnt {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime.cuh"
+#include "runtime/runtime.cuh"
 
 #include <pthread.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // The two ways into a network's input: pictures' bytes, and darknet's planes.
-#include "lanes.cuh"
-#include "operators.cuh"
-#include "table.cuh"
+#include "runtime/operators.cuh"
+#include "runtime/table.cuh"
+#include "runtime/tensor.cuh"
 
 namespace dnt {
 namespace {

@@ -1,6 +1,6 @@
 // Greedy NMS with stock's result. A block takes one class of one picture: it gathers the boxes that
 // score there, sorts them, and walks down the order 32 at a time.
-#include "operators.cuh"
+#include "runtime/operators.cuh"
 
 namespace dnt {
 namespace {

@@ -1,6 +1,6 @@
 // Sums, products and activations that no convolution took in.
-#include "lanes.cuh"
-#include "operators.cuh"
+#include "runtime/operators.cuh"
+#include "runtime/tensor.cuh"
 
 namespace dnt {
 namespace {

@@ -1,6 +1,6 @@
 // Ops that only move values: copies into routes, upsampling and reorg.
-#include "lanes.cuh"
-#include "operators.cuh"
+#include "runtime/operators.cuh"
+#include "runtime/tensor.cuh"
 
 namespace dnt {
 namespace {

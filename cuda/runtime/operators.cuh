@@ -1,6 +1,6 @@
 // The entry of each operator family, as dnt_backend describes them.
 #pragma once
-#include "runtime.cuh"
+#include "runtime/runtime.cuh"
 
 namespace dnt {
 

@@ -3,7 +3,7 @@
 // A kernel reads or writes pinned memory in place, converting as it goes. Ordinary memory has to
 // pass through a ring of pinned slots anyway, and the CPU converts during that copy for free.
 #include "core/thread_pool.h"
-#include "operators.cuh"
+#include "runtime/operators.cuh"
 #include "runtime/transfer.h"
 
 #include <stdlib.h>

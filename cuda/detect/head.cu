@@ -1,5 +1,5 @@
 // The forward pass of [yolo] and [region], into darknet's layouts.
-#include "operators.cuh"
+#include "runtime/operators.cuh"
 
 #include <float.h>
 

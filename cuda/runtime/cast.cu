@@ -1,8 +1,8 @@
 // A batch of samples is one launch. Each has a run of blocks, and a block finds its sample by
 // binary search among the runs' starts, so the host's work does not grow with the data.
-#include "convert.cuh"
-#include "operators.cuh"
-#include "table.cuh"
+#include "runtime/convert.cuh"
+#include "runtime/operators.cuh"
+#include "runtime/table.cuh"
 
 namespace dnt {
 namespace {
