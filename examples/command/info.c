@@ -2,7 +2,7 @@
 #include "command/commands.h"
 #include "engine/mode.h"
 #include "engine/model.h"
-#include "graph/plan.h"
+#include "passes/program.h"
 #include "reader/reader.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* A plan with its memory: from the input tensor to raw heads. For one thread at a time. */
 #pragma once
 #include "engine/model.h"
-#include "graph/plan.h"
+#include "passes/program.h"
 
 enum { DNT_STREAMS = 2 };
 

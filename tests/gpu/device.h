@@ -1,6 +1,6 @@
 /* Test data on the card. All of it goes with the test's scratch memory. */
 #pragma once
-#include "cpu/cpu.h"
+#include "cpu/reference/reference.h"
 #include "support/test.h"
 
 /* Zeroed if `host` is null. */

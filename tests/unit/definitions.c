@@ -1,6 +1,6 @@
 /* The CPU definitions of the public operators, which the kernels are held to, against known values.
  */
-#include "cpu/cpu.h"
+#include "cpu/reference/reference.h"
 #include "support/test.h"
 
 static void check_cast(dnt_type from, long double value, dnt_type to, double scale,

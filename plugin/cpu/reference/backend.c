@@ -1,4 +1,4 @@
-#include "cpu/cpu.h"
+#include "cpu/reference/reference.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* A packed filter is the biases, then weights as [y][x][input][output of the input's group]. */
-#include "cpu/cpu.h"
+#include "cpu/reference/reference.h"
 
 #include <stdlib.h>
 #include <string.h>

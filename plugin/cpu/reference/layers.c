@@ -1,5 +1,5 @@
 /* Every op but convolution, as what it makes of one output pixel. */
-#include "cpu/cpu.h"
+#include "cpu/reference/reference.h"
 
 static void pool(const dnt_op *op, int n, int y, int x, float *out) {
     dnt_window window = op->window;

@@ -1,5 +1,5 @@
 /* Resizing, and the two ways into a network's input. */
-#include "cpu/cpu.h"
+#include "cpu/reference/reference.h"
 
 #include <stdlib.h>
 

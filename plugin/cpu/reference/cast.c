@@ -1,4 +1,4 @@
-#include "cpu/cpu.h"
+#include "cpu/reference/reference.h"
 
 /* A 16-bit float: a sign, an exponent and this many bits of fraction. */
 static int fraction_bits(dnt_type type) {

@@ -1,5 +1,5 @@
 /* Turns layers into steps, fusing each into the convolution before it where that is possible. */
-#include "graph/plan.h"
+#include "passes/program.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* Gives each buffer its memory, which another may take after its last reader. */
-#include "graph/plan.h"
+#include "passes/program.h"
 
 #include <stdlib.h>
 
