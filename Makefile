@@ -68,7 +68,9 @@ $(BUILD)/libdarknet_turbo.so: $(BUILD)/darknet_turbo.o
 	@ln -sf $(SONAME) $@
 
 include plugin/install.mk
+include plugin/command/command.mk
 include examples/examples.mk
+include tests/hosts.mk
 include tests/tests.mk
 
 clean:

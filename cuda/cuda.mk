@@ -14,6 +14,7 @@ CUDA_ARCH_FLAGS := $(foreach arch,$(BUILT_ARCHS:90=90a),-gencode=arch=compute_$(
 	$(foreach arch,$(filter-out 90,$(lastword $(BUILT_ARCHS))),-gencode=arch=compute_$(arch),code=compute_$(arch))
 CUDA_DEFINES := -DDNT_WITH_CUDA $(if $(filter 90,$(BUILT_ARCHS)),-DDNT_WITH_HOPPER)
 CUDA_SOURCES := cuda/*/*.cu cuda/*/*.c
+CUDA_HEADERS := -isystem $(CUDA_TOP)/include
 
 # No exceptions or guarded statics: the object must link into C programs without libstdc++.
 CUDA_FLAGS := -std=c++17 -O3 $(INCLUDES) $(CUDA_DEFINES) $(CUDA_ARCH_FLAGS) -Wno-deprecated-gpu-targets \

@@ -58,7 +58,7 @@ def check_installed(source):
     run(
         "cc",
         ROOT / "examples/yolov3.c",
-        BUILD / "objects/examples/stb.c.o",
+        BUILD / "objects/plugin/command/stb.c.o",
         "-I",
         BUILD / "packages/libstb-dev/usr/include",
         *flags,

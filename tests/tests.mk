@@ -1,7 +1,8 @@
 # make test and make bench.
 
 PYTHON ?= python3
-TEST_SUPPORT := $(call objects,tests/support/*.c examples/generate.c examples/agreement.c)
+TEST_SUPPORT := $(call objects,tests/support/*.c)
+$(call objects,tests/*/*.c): private EXTRA_FLAGS += -I tests
 
 FAILING_ALLOCATIONS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=aligned_alloc
 $(BUILD)/tests: $(call objects,tests/unit/*.c $(if $(NVCC),tests/gpu/*.c)) $(TEST_SUPPORT) $(STB) $(BUILD)/darknet_turbo.o
@@ -10,7 +11,7 @@ COUNTED_STOCK := resize_image letterbox_image letterbox_image_into do_nms_sort d
 $(BUILD)/with-%/tests: private PROGRAM_FLAGS += $(FAILING_ALLOCATIONS) $(COUNTED_STOCK:%=-Wl,--wrap=dnt_stock_%)
 $(BUILD)/with-%/tests: $(wildcard tests/host/*.c) $(TEST_SUPPORT) $(BUILD)/darknet-%/darknet
 	$(link_with_host)
-$(BUILD)/bench-network: $(call objects,tests/bench/network.c tests/support/memory.c examples/generate.c) $(STB) $(BUILD)/darknet_turbo.o
+$(BUILD)/bench-network: $(call objects,tests/bench/network.c tests/support/memory.c tests/support/generate.c) $(STB) $(BUILD)/darknet_turbo.o
 	$(call link,$(FAILING_ALLOCATIONS))
 $(BUILD)/bench-operators.so: $(call objects,tests/bench/plain.cu) $(BUILD)/darknet_turbo.o
 	$(call link,-shared $(CUDA_RUNTIME) -lstdc++)
@@ -24,7 +25,7 @@ $(BUILD)/image-on-host.so: $(wildcard cuda/image/*.cu*) tests/image/on_host/imag
 		-I tests/image/on_host $(INCLUDES) $(filter %.o,$^) -x c++ $(filter %.cu,$^) -o $@
 
 # For CC=clang SANITIZE=fuzzer-no-link,address,undefined NVCC=; tests/fuzz/run.sh does it.
-$(BUILD)/fuzz: $(call objects,tests/fuzz/*.c examples/names.c $(patsubst %,examples/command/%.c,frame labels list paths progress video_tags y4m)) \
+$(BUILD)/fuzz: $(call objects,tests/fuzz/*.c $(patsubst %,plugin/command/%.c,frame labels list names paths progress video_tags y4m)) \
 		$(LIBRARY_OBJECTS)
 	$(call link,-fsanitize=fuzzer)
 

@@ -11,9 +11,9 @@
 #include "core/tiling.h"
 #include "engine/detector.h"
 #include "engine/mode.h"
-#include "generate.h"
+#include "support/generate.h"
 #include "support/memory.h"
-#include "timing.h"
+#include "support/timing.h"
 
 #include <stb/stb_image.h>
 #include <stdio.h>

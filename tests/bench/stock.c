@@ -1,7 +1,7 @@
 /* Our layers and NMS beside those of pjreddie's darknet with GPU=1:  stock [CFG WEIGHTS PICTURE]
  * The three name a trained model, for NMS on real candidates. */
-#include "darknet_calls.h"
-#include "timing.h"
+#include "host/darknet_calls.h"
+#include "support/timing.h"
 
 layer make_yolo_layer(int batch, int w, int h, int n, int total, int *mask, int classes);
 layer make_region_layer(int batch, int w, int h, int n, int classes, int coords);

@@ -1,9 +1,9 @@
 /* libFuzzer's entry for the reader that DNT_FUZZ names: cfg, weights, list or y4m. */
 #include "command/labels.h"
 #include "command/list.h"
+#include "command/names.h"
 #include "command/y4m.h"
 #include "engine/detector.h"
-#include "names.h"
 #include "reader/reader.h"
 
 #include <stdlib.h>

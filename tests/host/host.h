@@ -1,6 +1,6 @@
 /* Tests that are linked against a darknet build. With the mode "off" it is stock. */
 #pragma once
-#include "darknet_calls.h"
+#include "host/darknet_calls.h"
 #include "support/models.h"
 
 #ifdef DNT_ALEXEYAB

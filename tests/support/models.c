@@ -1,6 +1,6 @@
 #include "support/models.h"
 
-#include "generate.h"
+#include "support/generate.h"
 #include "support/memory.h"
 
 #include <glob.h>

@@ -1,7 +1,7 @@
 /* Models and pictures for tests. All of it goes with the test's scratch memory. */
 #pragma once
-#include "agreement.h"
 #include "engine/detector.h"
+#include "support/agreement.h"
 #include "support/test.h"
 
 typedef struct {

@@ -2,11 +2,11 @@
  * label of its class that it overlaps most; the best claim on a label is right, all else wrong. */
 #include "command/commands.h"
 #include "command/labels.h"
+#include "command/names.h"
 #include "command/paths.h"
 #include "command/progress.h"
 #include "command/run.h"
 #include "engine/mode.h"
-#include "names.h"
 #include "reader/text.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "draw.h"
+#include "command/draw.h"
 
 #include "core/math/box.h"
 #include "core/math/pixel.h"

@@ -1,8 +1,8 @@
 /* Darknet's own calls, spelled alike for both forks, for programs linked against a darknet build.
  */
 #pragma once
-#include "agreement.h"
 #include "hooks/hooks.h"
+#include "support/agreement.h"
 
 #ifdef DNT_ALEXEYAB
 void load_weights(network *net, char *filename);

@@ -5,10 +5,10 @@
  * With WEIGHTS given as "-" it generates them. With the last two it also lists and draws the boxes.
  * It exits 1 if the boxes differ.
  */
-#include "darknet_calls.h"
-#include "draw.h"
-#include "generate.h"
-#include "timing.h"
+#include "command/draw.h"
+#include "host/darknet_calls.h"
+#include "support/generate.h"
+#include "support/timing.h"
 
 #include <fcntl.h>
 #include <stb/stb_image.h>

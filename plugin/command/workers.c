@@ -7,12 +7,13 @@
 #include "command/picture.h"
 #include "command/progress.h"
 #include "engine/mode.h"
-#include "timing.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     MOST_BATCHES = 2 * MOST_WORKERS,
@@ -268,9 +269,15 @@ static void unequip(crew *c) {
     }
 }
 
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
 static void supervise(crew *c, const pthread_t *threads, int count) {
     enum { SECOND = 1000000000, TICK = SECOND / 5 };
-    double start = milliseconds_now();
+    double start = seconds_now();
     while (count > 0) {
         struct timespec until;
         clock_gettime(CLOCK_REALTIME, &until);
@@ -283,8 +290,7 @@ static void supervise(crew *c, const pthread_t *threads, int count) {
             for (int i = 0; i < count; i++)
                 pthread_kill(threads[i], SIGUSR1);
         } else if (pthread_mutex_trylock(&c->writing) == 0) {
-            show_progress(c->run->emitted + c->run->skipped, c->run->total,
-                          (milliseconds_now() - start) / 1e3);
+            show_progress(c->run->emitted + c->run->skipped, c->run->total, seconds_now() - start);
             pthread_mutex_unlock(&c->writing);
         }
     }

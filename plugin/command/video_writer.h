@@ -2,8 +2,8 @@
 #pragma once
 #include "command/ffmpeg.h"
 #include "command/frame.h"
+#include "command/names.h"
 #include "command/result_file.h"
-#include "names.h"
 
 typedef struct {
     result_file file;

@@ -1,4 +1,4 @@
-#include "generate.h"
+#include "support/generate.h"
 
 #include "engine/detector.h"
 #include "engine/mode.h"

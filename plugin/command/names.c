@@ -1,4 +1,4 @@
-#include "names.h"
+#include "command/names.h"
 
 #include "engine/mode.h"
 #include "reader/text.h"

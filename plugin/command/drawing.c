@@ -1,10 +1,10 @@
 #include "command/drawing.h"
 
+#include "command/draw.h"
 #include "command/paths.h"
 #include "command/picture.h"
 #include "command/result_file.h"
 #include "core/math/pixel.h"
-#include "draw.h"
 
 #include <stb/stb_image_write.h>
 

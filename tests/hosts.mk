@@ -1,0 +1,52 @@
+# Darknet builds to compare with, make compare and make demo.
+
+# Debian's darknet with the plugin dropped in, as a user would do it. Its own warnings go to a log.
+$(BUILD)/darknet:
+	@plugin/command/get-package.sh source darknet $@
+$(BUILD)/darknet-%/Makefile: | $(BUILD)/darknet
+	@mkdir -p $(@D); cd $(@D) && ln -sf ../darknet/src ../darknet/include ../darknet/examples . && cp ../darknet/Makefile .
+build_darknet = +@echo "make $(@D)"; mkdir -p $(@D)/obj; $(MAKE) -C $(@D) $1 >$(@D)/log 2>&1 || { tail -n 20 $(@D)/log; false; }
+DROP_IN = -f Makefile -f $(CURDIR)/plugin/turbo.mk TURBO_BUILD=$(abspath $(BUILD)) TURBO_ENGINE_READY=1 \
+	TURBO_EXTRA_FLAGS='$(WARNINGS) $(SANITIZER_FLAGS)'
+$(BUILD)/darknet-cpu/darknet: $(BUILD)/darknet-cpu/Makefile $(BUILD)/darknet_turbo.o FORCE
+	$(call build_darknet,$(DROP_IN) GPU=0)
+$(BUILD)/darknet-gpu/darknet: $(BUILD)/darknet-gpu/Makefile $(BUILD)/darknet_turbo.o FORCE
+	$(call build_darknet,$(DROP_IN) GPU=1 ARCHS='$(ARCHS)')
+$(BUILD)/darknet-stock/darknet: $(BUILD)/darknet-stock/Makefile
+	$(call build_darknet,)
+
+# Programs for one darknet build go in $(BUILD)/with-NAME: cpu, gpu, or named for DARKNET=DIR.
+HOST := $(if $(DARKNET),named,$(if $(LOCAL_ARCHS),gpu,cpu))
+host_folder = $(if $(filter named,$1),$(DARKNET),$(BUILD)/darknet-$1)
+host_fact = $(shell sed -n 's/^$2 //p' '$(call host_folder,$1)/obj/darknet_turbo.facts')
+.PHONY: $(BUILD)/darknet-named/darknet demo compare
+$(BUILD)/darknet-named/darknet:
+	@test -f '$(DARKNET)/obj/darknet_turbo.facts' || { echo "DARKNET=$(DARKNET) was not built with plugin/turbo.mk"; false; }
+# Darknet brings its own stb.
+link_with_host = @echo "link $@"; mkdir -p $(@D); $(CC) $(C_FLAGS) -I tests $(PROGRAM_FLAGS) -Wno-shadow -Wno-missing-field-initializers \
+	-isystem $(call host_folder,$*)/include $(call host_fact,$*,flags) $(filter %.c %.o,$^) \
+	$(addprefix $(call host_folder,$*)/,$(call host_fact,$*,objects)) $(call host_fact,$*,libraries) -o $@
+
+$(BUILD)/with-%/compare: tests/compare/compare.c $(call objects,tests/support/agreement.c tests/support/generate.c \
+		$(patsubst %,plugin/command/%.c,draw names)) $(BUILD)/darknet-%/darknet
+	$(link_with_host)
+
+CFG ?= $(BUILD)/darknet/cfg/yolov3.cfg
+IMAGE ?= $(BUILD)/darknet/data/dog.jpg
+compare: $(BUILD)/with-$(HOST)/compare | $(BUILD)/darknet
+	@$< '$(CFG)' '$(or $(WEIGHTS),-)' '$(IMAGE)'
+
+MODEL ?=
+DEMO_MODEL := $(or $(MODEL),shapes-v3)
+ifneq ($(filter shapes-%,$(DEMO_MODEL)),)
+DEMO_FILES := $(addprefix models/,$(DEMO_MODEL).cfg $(DEMO_MODEL).weights shapes.jpg shapes.names)
+else
+DEMO_FILES := $(addprefix $(BUILD)/,$(if $(filter yolov4-%,$(MODEL)),weights,darknet/cfg)/$(MODEL).cfg weights/$(MODEL).weights darknet/data/dog.jpg darknet/data/coco.names)
+endif
+ifneq ($(and $(filter demo,$(MAKECMDGOALS)),$(filter yolov4-%,$(MODEL)),$(if $(DARKNET),,none)),)
+$(error Debian's darknet misreads $(MODEL); name a build of AlexeyAB's with DARKNET=DIR)
+endif
+$(BUILD)/weights/%.weights:
+	@models/download.sh $* $@
+demo: $(BUILD)/with-$(HOST)/compare $(word 2,$(DEMO_FILES)) | $(BUILD)/darknet
+	@$< $(DEMO_FILES) $(BUILD)/demo.jpg
