@@ -23,17 +23,16 @@ function(turbo_drop_in)
   endif()
   set_source_files_properties("${engine}" PROPERTIES EXTERNAL_OBJECT ON GENERATED ON)
 
-  # The files that define a hooked function; see hooks/yield.h.
+  # The files that define a hooked function; see hosts/common/yield.h.
   foreach(file network.c parser.c image.c box.c data.c utils.c yolo_layer.c gaussian_yolo_layer.c
           region_layer.c upsample_layer.c convolutional_kernels.cu)
     get_filename_component(name ${file} NAME_WE)
     set_property(SOURCE "${CMAKE_SOURCE_DIR}/src/${file}" APPEND PROPERTY COMPILE_OPTIONS
-      -include "${TURBO_PLUGIN}/hooks/yield.h" -DDNT_ALEXEYAB -DDNT_YIELD_${name})
+      -include "${TURBO_PLUGIN}/hosts/common/yield.h" -DDNT_ALEXEYAB -DDNT_YIELD_${name})
   endforeach()
 
   # The hooks join each target, whose definitions lay out the structs. Their flags undo its -Ofast.
-  file(GLOB hooks "${TURBO_PLUGIN}/hooks/*.c")
-  list(FILTER hooks EXCLUDE REGEX "/pjreddie[^/]*$")
+  file(GLOB hooks "${TURBO_PLUGIN}/hosts/common/*.c" "${TURBO_PLUGIN}/hosts/alexeyab/*.c")
   set_source_files_properties(${hooks} PROPERTIES
     INCLUDE_DIRECTORIES "${TURBO_PLUGIN}"
     COMPILE_OPTIONS "-DDNT_ALEXEYAB;-D_GNU_SOURCE;-std=gnu11;-O3;-fno-fast-math;-ffp-contract=off")

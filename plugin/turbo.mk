@@ -17,7 +17,8 @@ $(error turbo.mk goes after the Makefile of pjreddie's or AlexeyAB's darknet, in
 endif
 TURBO_FORK := $(if $(wildcard src/dark_cuda.c),alexeyab,pjreddie)
 TURBO_DEFINES := $(if $(filter alexeyab,$(TURBO_FORK)),-DDNT_ALEXEYAB)
-TURBO_HOOKS := $(patsubst %,$(OBJDIR)turbo_%.o,decision describe predict image boxes nms layers $(TURBO_FORK) $(TURBO_FORK)_load)
+TURBO_SOURCES := $(wildcard $(TURBO_PLUGIN)/hosts/common/*.c $(TURBO_PLUGIN)/hosts/$(TURBO_FORK)/*.c)
+TURBO_HOOKS := $(TURBO_SOURCES:$(TURBO_PLUGIN)/hosts/%.c=$(OBJDIR)turbo/%.o)
 
 # Debian's darknet names cards that CUDA has since dropped, and calls a function that it has removed.
 ifeq ($(GPU),1)
@@ -33,12 +34,12 @@ $(OBJDIR)gemm.o: COMMON += -DcudaThreadSynchronize=cudaDeviceSynchronize
 LDFLAGS += -L$(CUDA_TOP)/lib64/stubs
 endif
 
-# The files that define a hooked function; see hooks/yield.h.
+# The files that define a hooked function; see hosts/common/yield.h.
 TURBO_YIELDING := $(filter $(OBJS),$(patsubst %,$(OBJDIR)%.o,network parser image box data utils \
 	yolo_layer gaussian_yolo_layer region_layer upsample_layer $(if $(TURBO_DEFINES),convolutional_kernels)))
-$(TURBO_YIELDING): private COMMON += -include $(TURBO_PLUGIN)/hooks/yield.h $(TURBO_DEFINES) -DDNT_YIELD_$(basename $(@F))
+$(TURBO_YIELDING): private COMMON += -include $(TURBO_PLUGIN)/hosts/common/yield.h $(TURBO_DEFINES) -DDNT_YIELD_$(basename $(@F))
 $(TURBO_YIELDING): private CFLAGS += -fno-lto
-$(TURBO_YIELDING): $(TURBO_PLUGIN)/hooks/yield.h $(TURBO_FACTS)
+$(TURBO_YIELDING): $(TURBO_PLUGIN)/hosts/common/yield.h $(TURBO_FACTS)
 
 # An installed plugin has the engine ready; a checkout builds it, free of darknet's variables.
 ifneq ($(if $(TURBO_ENGINE_READY),,$(wildcard $(TURBO_ROOT)/Makefile)),)
@@ -51,7 +52,8 @@ endif
 # After the host's flags, which lay out its structs, come those that undo its -Ofast.
 TURBO_FLAGS = $(COMMON) $(CFLAGS) $(TURBO_DEFINES) -I $(TURBO_PLUGIN) \
 	-std=gnu11 -D_GNU_SOURCE -O3 -fno-fast-math -ffp-contract=off -fno-lto $(TURBO_EXTRA_FLAGS)
-$(TURBO_HOOKS): $(OBJDIR)turbo_%.o: $(TURBO_PLUGIN)/hooks/%.c $(wildcard $(TURBO_PLUGIN)/hooks/*.h) $(TURBO_ENGINE) $(TURBO_FACTS) $(DEPS)
+$(TURBO_HOOKS): $(OBJDIR)turbo/%.o: $(TURBO_PLUGIN)/hosts/%.c $(wildcard $(TURBO_PLUGIN)/hosts/*/*.h) $(TURBO_ENGINE) $(TURBO_FACTS) $(DEPS)
+	@mkdir -p $(@D)
 	$(CC) -x c $(TURBO_FLAGS) -c $< -o $@
 $(TURBO_OBJECT): $(TURBO_HOOKS) $(TURBO_ENGINE)
 	$(LD) -r $^ -o $@

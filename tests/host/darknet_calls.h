@@ -1,7 +1,7 @@
 /* Darknet's own calls, spelled alike for both forks, for programs linked against a darknet build.
  */
 #pragma once
-#include "hooks/hooks.h"
+#include "hosts/common/hooks.h"
 #include "support/agreement.h"
 
 #ifdef DNT_ALEXEYAB

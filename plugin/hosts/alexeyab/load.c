@@ -2,7 +2,7 @@
  * then replaces. The parser is not told of that file, so the weights stay random, but come from a
  * generator that takes no lock. Stock's draws are not repeatable either: each head seeds them anew
  * from the clock. */
-#include "hooks/hooks.h"
+#include "hosts/common/hooks.h"
 #include "reader/reader.h"
 
 network parse_network_cfg_custom(char *filename, int batch, int time_steps);

@@ -1,5 +1,5 @@
 /* What only AlexeyAB's darknet has. */
-#include "hooks/hooks.h"
+#include "hosts/common/hooks.h"
 
 void load_weights_upto(network *net, char *filename, int cutoff);
 

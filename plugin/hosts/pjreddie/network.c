@@ -1,5 +1,5 @@
 /* What only pjreddie's darknet has. */
-#include "hooks/hooks.h"
+#include "hosts/common/hooks.h"
 
 DNT_STOCK(network_predict);
 DNT_STOCK(get_network_boxes);

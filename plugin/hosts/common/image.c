@@ -1,7 +1,7 @@
 /* resize_image and the letterboxes, with stock's bits. They stay on the CPU: the caller owns the
  * result and may change it, and a float picture takes longer to upload than to resize. */
 #include "core/thread_pool.h"
-#include "hooks/hooks.h"
+#include "hosts/common/hooks.h"
 
 #include <stdatomic.h>
 

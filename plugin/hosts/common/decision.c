@@ -1,5 +1,5 @@
 /* Which hooks run in this process. */
-#include "hooks/hooks.h"
+#include "hosts/common/hooks.h"
 
 #include <stdatomic.h>
 

@@ -7,9 +7,9 @@
 #include <darknet.h>
 
 #ifdef DNT_ALEXEYAB
-#include "hooks/alexeyab.h"
+#include "hosts/alexeyab/dialect.h"
 #else
-#include "hooks/pjreddie.h"
+#include "hosts/pjreddie/dialect.h"
 #endif
 
 /* Declares the stock body of a hooked function; see yield.h. */

@@ -1,6 +1,6 @@
 /* get_network_boxes. It reads the heads' host outputs, which the caller may have changed since the
  * prediction, and allocates as stock does, since the caller frees each part. */
-#include "hooks/hooks.h"
+#include "hosts/common/hooks.h"
 
 typedef struct {
     const layer *from;

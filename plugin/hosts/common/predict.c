@@ -1,6 +1,6 @@
 /* network_predict on the plan, and what is kept for each network between calls. */
 #include "engine/network.h"
-#include "hooks/hooks.h"
+#include "hosts/common/hooks.h"
 #include "reader/reader.h"
 
 typedef struct session {

@@ -1,6 +1,6 @@
 /* The per-layer hooks, on darknet's own buffers: our kernels in a GPU=1 host, else the CPU ops.
  * They run whenever stock walks a network. */
-#include "hooks/hooks.h"
+#include "hosts/common/hooks.h"
 
 #ifdef GPU
 

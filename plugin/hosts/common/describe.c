@@ -1,5 +1,5 @@
 /* A network struct as a graph: what the forks have in common. */
-#include "hooks/hooks.h"
+#include "hosts/common/hooks.h"
 
 bool dnt_describe_head(const layer *from, dnt_head *head) {
     *head = (dnt_head){.size = sizeof *head,

@@ -1,5 +1,5 @@
 /* Loading in pjreddie's darknet: a warning for cfgs that it misreads, and a quicker start. */
-#include "hooks/hooks.h"
+#include "hosts/common/hooks.h"
 #include "reader/reader.h"
 
 DNT_STOCK(parse_network_cfg);

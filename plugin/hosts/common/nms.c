@@ -1,7 +1,7 @@
 /* do_nms_sort and do_nms_obj. Stock sorts and walks the whole array once for each class; here each
  * class sees only the boxes that score in it, and large jobs go to the GPU. */
 #include "cpu/reference/reference.h"
-#include "hooks/hooks.h"
+#include "hosts/common/hooks.h"
 
 DNT_STOCK(do_nms_sort);
 DNT_STOCK(do_nms_obj);
