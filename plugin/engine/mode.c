@@ -1,7 +1,5 @@
 #include "engine/mode.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -33,28 +31,4 @@ dnt_status dnt_select_gpu(int device, const dnt_backend **backend) {
     DNT_TRY(cuda->select(device));
     *backend = cuda;
     return DNT_OK;
-}
-
-void dnt_tell(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    flockfile(stderr);
-    fputs("darknet-turbo: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-    funlockfile(stderr);
-    va_end(arguments);
-}
-
-void dnt_say(const dnt_listener *listener, dnt_severity severity, const char *format, ...) {
-    if (!listener) return;
-    char text[DNT_MESSAGE_ROOM];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    if (listener->handler)
-        listener->handler(listener->context, severity, text);
-    else
-        dnt_tell("%s%s", severity == DNT_WARNING ? "warning: " : "", text);
 }

@@ -1,5 +1,7 @@
 #include "reader/cfg.h"
 
+#include "core/math/common.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* The syntax of a cfg: sections of keys. Messages start with the line. */
 #pragma once
-#include "engine/mode.h"
+#include "core/message.h"
 #include "reader/text.h"
 
 typedef struct {
