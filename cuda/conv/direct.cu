@@ -15,8 +15,9 @@ constexpr int WARPS = 4, ROWS = 4; // a thread has four rows, 8 pixels apart
 // To pool, a thread's four rows are made the four pixels of one window.
 __device__ inline int pooled_source(const Gemm &gemm, const Epilogue &epilogue, int pooled,
                                     int row) {
-    int width = gemm.out_width.value;
-    return 2 * pooled + epilogue.width.divide(2 * pooled) * width + row / 2 * width + row % 2;
+    int width = gemm.out_width.value, pooled_row = epilogue.width.divide(2 * pooled);
+    int top_left = 2 * pooled + pooled_row * width;
+    return top_left + row / 2 * width + row % 2;
 }
 
 template <class WarpTile>
@@ -24,11 +25,11 @@ __device__ inline void finish_pooled(const Epilogue &epilogue, WarpTile &tile, i
 #pragma unroll
     for (auto &slab : tile.sums)
         epilogue.activate(slab);
-    Lanes best = tile.run(0);
+    Channels best = tile.run(0);
 #pragma unroll
     for (int row = 1; row < ROWS; row++)
 #pragma unroll
-        for (int i = 0; i < DNT_LANES; i++)
+        for (int i = 0; i < DNT_CHANNEL_PACK; i++)
             best.at[i] = fmaxf(best.at[i], tile.run(row).at[i]);
     half2 watch = __float2half2_rn(0);
     epilogue.store(pooled, tile.channel, best, {}, watch);
@@ -51,7 +52,7 @@ struct Steps {
             // Past the end the inputs are zeros, so any weights will do.
             const half *weights =
                 static_cast<const half *>(gemm.weights) +
-                packed_index(gemm.filter.rows, channel + int(threadIdx.x % 32 / 4),
+                packed_index(gemm.filter.rows, channel + int(threadIdx.x % WARP_SIZE / 4),
                              taps[s].exists ? k : 0);
 #pragma unroll
             for (int j = 0; j < 4; j++)
@@ -94,9 +95,10 @@ constexpr __host__ __device__ int resident_blocks(int step, int count) {
 // `warps` is a multiple of the tiles in a row, so a warp keeps its channels, and if the sum is
 // short its weights too.
 template <int Step, int Count, bool Pool>
-__global__ __launch_bounds__(32 * WARPS, resident_blocks(Step, Count)) void direct_convolution(
+__global__
+__launch_bounds__(WARP_SIZE *WARPS, resident_blocks(Step, Count)) void direct_convolution(
     Gemm gemm, Epilogue epilogue, TileOrder order, int warps) {
-    int warp = int(blockIdx.x * WARPS + threadIdx.x / 32), tile_row, tile_column;
+    int warp = int(blockIdx.x * WARPS + threadIdx.x / WARP_SIZE), tile_row, tile_column;
     order.locate(min(warp, warps - 1), tile_row, tile_column);
     int channel = CHANNEL_GROUP * tile_column;
     Steps<Step, Count> steps;
@@ -105,9 +107,9 @@ __global__ __launch_bounds__(32 * WARPS, resident_blocks(Step, Count)) void dire
     for (int index = warp; index < order.count && warp < warps; index += warps) {
         order.locate(index, tile_row, tile_column);
         Tile<2, CHANNEL_GROUP, Step == 4 ? 1 : ROWS> tile;
-        tile.start(epilogue, 32 * tile_row, channel, true);
+        tile.start(epilogue, DIRECT_HEIGHT * tile_row, channel, true);
         if (!Pool) tile.fetch_residuals(epilogue);
-        int pooled = 8 * tile_row + int(threadIdx.x % 32 / 4);
+        int pooled = DIRECT_HEIGHT / ROWS * tile_row + int(threadIdx.x % WARP_SIZE / 4);
         InputRow rows[ROWS];
 #pragma unroll
         for (int row = 0; row < ROWS; row++)
@@ -130,19 +132,20 @@ __global__ __launch_bounds__(32 * WARPS, resident_blocks(Step, Count)) void dire
 template <int Step, int Count>
 dnt_status launch_steps(const dnt_op &op, const dnt_launch &how) {
     Gemm gemm(op);
-    TileOrder order(gemm, 32, CHANNEL_GROUP, 1, how.backwards);
+    TileOrder order(gemm, DIRECT_HEIGHT, CHANNEL_GROUP, 1, how.backwards);
     int room = WARPS * resident_blocks(Step, Count) * current_card().multiprocessors;
     int warps = min(order.count, max(room / order.columns.value, 1) * order.columns.value);
-    return launch(op.then_pool ? direct_convolution<Step, Count, true>
-                               : direct_convolution<Step, Count, false>,
-                  {unsigned(dnt_divide_up(warps, WARPS)), 32 * WARPS, how.stream, 0, how.overlap},
-                  gemm, Epilogue(op, how), order, warps);
+    return launch(
+        op.then_pool ? direct_convolution<Step, Count, true>
+                     : direct_convolution<Step, Count, false>,
+        {unsigned(dnt_divide_up(warps, WARPS)), WARP_SIZE * WARPS, how.stream, 0, how.overlap},
+        gemm, Epilogue(op, how), order, warps);
 }
 
 } // namespace
 
 dnt_status convolve_directly(const dnt_op &op, const dnt_launch &how) {
-    if (op.filter_shape.input_lanes == 4) return launch_steps<4, 3>(op, how);
+    if (op.filter_shape.padded_inputs == 4) return launch_steps<4, 3>(op, how);
     return FilterLayout(op.filter_shape).depth <= Steps<8, 1>::DEPTH ? launch_steps<8, 1>(op, how)
                                                                      : launch_steps<8, 3>(op, how);
 }

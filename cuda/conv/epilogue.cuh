@@ -10,14 +10,14 @@
 namespace dnt {
 
 // Eight halves. As words, because copying half2 would split the loads.
-using Run = Pack<unsigned, DNT_LANES / 2>;
+using Run = Pack<unsigned, DNT_CHANNEL_PACK / 2>;
 
 struct Epilogue {
     half *out;
     const half *residual;
     const float *biases;
     int *overflow;
-    int pixels, lanes, out_pitch, residual_pitch;
+    int pixels, channels, out_pitch, residual_pitch;
     dnt_activation curve;
     float slope; // below zero, for the activations up to relie
     bool upsample;
@@ -27,7 +27,7 @@ struct Epilogue {
         : out(static_cast<half *>(op.out.data)), residual(static_cast<const half *>(op.other.data)),
           biases(static_cast<const float *>(op.filter)), overflow(how.overflow),
           pixels(dnt_pixels(op.then_pool ? op.out : dnt_convolved(&op))),
-          lanes(dnt_round_up(op.out.c, DNT_LANES)), out_pitch(op.out.pitch),
+          channels(dnt_round_up(op.out.c, DNT_CHANNEL_PACK)), out_pitch(op.out.pitch),
           residual_pitch(op.other.pitch), curve(op.activation),
           slope(-dnt_activate(op.activation, -1)), upsample(op.then_upsample),
           width(dnt_convolved(&op).w) {}
@@ -58,7 +58,7 @@ struct Epilogue {
     }
 
     __device__ bool covers(int pixel, int channel) const {
-        return pixel < pixels && channel < lanes;
+        return pixel < pixels && channel < channels;
     }
 
     __device__ Run load_residual(int pixel, int channel) const {
@@ -69,12 +69,12 @@ struct Epilogue {
     }
 
     // `watch` turns NaN once any stored value is not finite, at one instruction for two values.
-    __device__ void store(int pixel, int channel, Lanes values, const Run &added,
+    __device__ void store(int pixel, int channel, Channels values, const Run &added,
                           half2 &watch) const {
         if (!covers(pixel, channel)) return;
         if (residual) {
 #pragma unroll
-            for (int i = 0; i < DNT_LANES / 2; i++) {
+            for (int i = 0; i < DNT_CHANNEL_PACK / 2; i++) {
                 float2 pair = __half22float2(reinterpret_cast<const half2 &>(added.at[i]));
                 values.at[2 * i] += pair.x;
                 values.at[2 * i + 1] += pair.y;
@@ -82,12 +82,13 @@ struct Epilogue {
         }
         Run run;
 #pragma unroll
-        for (int i = 0; i < DNT_LANES / 2; i++) {
+        for (int i = 0; i < DNT_CHANNEL_PACK / 2; i++) {
             half2 pair = __floats2half2_rn(values.at[2 * i], values.at[2 * i + 1]);
             watch = __hfma2(pair, __float2half2_rn(0), watch);
             run.at[i] = reinterpret_cast<const unsigned &>(pair);
         }
         if (!upsample) return write(pixel, channel, run);
+        // Pixel (x, y) becomes the four from (2x, 2y) on, in rows twice as long.
         int corner = 2 * (pixel + width.divide(pixel) * width.value);
 #pragma unroll 1
         for (int i = 0; i < 4; i++)
@@ -103,7 +104,7 @@ struct Epilogue {
     }
 
     // For a run that was summed outside a thread's own tile.
-    __device__ void finish_run(int pixel, int channel, Lanes values, const Run &added) const {
+    __device__ void finish_run(int pixel, int channel, Channels values, const Run &added) const {
         half2 watch = __float2half2_rn(0);
         activate(values.at);
         store(pixel, channel, values, added, watch);
@@ -120,9 +121,11 @@ struct Tile {
     Run residuals[Ahead];
     int pixel, channel; // of run 0
 
+    // A 16x8 product leaves a thread four sums: two channels of its upper row, then of its lower.
     __device__ static int sum_index(int group, int lower, int i) {
         return 16 * group + i / 2 * 4 + 2 * lower + i % 2;
     }
+    // Runs are numbered [slab][upper or lower row][group of channels].
     __device__ int pixel_of(int run) const {
         return pixel + run / GROUPS / 2 * 16 + run / GROUPS % 2 * 8;
     }
@@ -131,24 +134,24 @@ struct Tile {
     // Sums start from the bias, whose load is then long over when the tile ends.
     __device__ void start(const Epilogue &epilogue, int warp_pixel, int warp_channel,
                           bool with_bias) {
-        pixel = warp_pixel + int(threadIdx.x % 32 / 4);
-        channel = warp_channel + int(threadIdx.x % 4 * DNT_LANES);
+        pixel = warp_pixel + int(threadIdx.x % WARP_SIZE / 4);
+        channel = warp_channel + int(threadIdx.x % 4 * DNT_CHANNEL_PACK);
 #pragma unroll
         for (int group = 0; group < GROUPS; group++) {
-            Lanes bias = {};
-            if (with_bias) bias = load_pack<DNT_LANES>(epilogue.biases + channel_of(group));
+            Channels bias = {};
+            if (with_bias) bias = load_pack<DNT_CHANNEL_PACK>(epilogue.biases + channel_of(group));
 #pragma unroll
             for (int row = 0; row < 2 * Slabs; row++)
 #pragma unroll
-                for (int i = 0; i < DNT_LANES; i++)
+                for (int i = 0; i < DNT_CHANNEL_PACK; i++)
                     sums[row / 2][sum_index(group, row % 2, i)] = bias.at[i];
         }
     }
 
-    __device__ Lanes run(int index) const {
-        Lanes values;
+    __device__ Channels run(int index) const {
+        Channels values;
 #pragma unroll
-        for (int i = 0; i < DNT_LANES; i++)
+        for (int i = 0; i < DNT_CHANNEL_PACK; i++)
             values.at[i] =
                 sums[index / GROUPS / 2][sum_index(index % GROUPS, index / GROUPS % 2, i)];
         return values;
@@ -179,7 +182,7 @@ struct Tile {
     __device__ void spill(float4 *own, int threads) const {
 #pragma unroll
         for (int index = 0; index < RUNS; index++) {
-            Lanes values = run(index);
+            Channels values = run(index);
             own[2 * index * threads] = {values.at[0], values.at[1], values.at[2], values.at[3]};
             own[(2 * index + 1) * threads] = {values.at[4], values.at[5], values.at[6],
                                               values.at[7]};
@@ -187,10 +190,10 @@ struct Tile {
     }
 };
 
-__device__ inline void add_spilled(Lanes &sum, float4 low, float4 high) {
+__device__ inline void add_spilled(Channels &sum, float4 low, float4 high) {
     const float values[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
 #pragma unroll
-    for (int i = 0; i < DNT_LANES; i++)
+    for (int i = 0; i < DNT_CHANNEL_PACK; i++)
         sum.at[i] += values[i];
 }
 

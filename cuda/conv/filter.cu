@@ -5,7 +5,7 @@
 namespace dnt {
 namespace {
 
-// Zero for spare lanes and between groups.
+// Zero for padding channels and between groups.
 __device__ float folded_weight(const dnt_filter_source &source, int output, int tap, int input) {
     dnt_filter_shape shape = source.shape;
     int inputs = shape.inputs / shape.groups, taps = shape.size * shape.size;
@@ -15,10 +15,10 @@ __device__ float folded_weight(const dnt_filter_source &source, int output, int 
 }
 
 __global__ void pack_for_tensor_cores(dnt_filter_source source, FilterLayout layout, half *packed) {
-    int k = int(blockIdx.x * blockDim.x + threadIdx.x), lanes = source.shape.input_lanes;
+    int k = int(blockIdx.x * blockDim.x + threadIdx.x), channels = source.shape.padded_inputs;
     for (int row = int(blockIdx.y); row < layout.rows; row += int(gridDim.y)) {
-        int output = (row & ~30) | (row & 6) << 2 | (row & 24) >> 2;
-        float weight = folded_weight(source, output, k / lanes, k % lanes);
+        int output = output_of_row(row);
+        float weight = folded_weight(source, output, k / channels, k % channels);
         // NaN reaches the overflow check through any activation; infinity would not.
         packed[packed_index(layout.rows, row, k)] =
             half(fabsf(weight) < HALF_OVERFLOW ? weight : NAN);
@@ -28,11 +28,11 @@ __global__ void pack_for_tensor_cores(dnt_filter_source source, FilterLayout lay
 __global__ void pack_floats(dnt_filter_source source, FilterLayout layout, bool depthwise,
                             float *packed) {
     int output = int(blockIdx.y * blockDim.x + threadIdx.x), k = int(blockIdx.x),
-        lanes = source.shape.input_lanes;
-    if (output >= layout.lanes) return;
-    packed[size_t(k) * layout.lanes + output] =
+        channels = source.shape.padded_inputs;
+    if (output >= layout.padded_outputs) return;
+    packed[size_t(k) * layout.padded_outputs + output] =
         depthwise ? folded_weight(source, output, k, output)
-                  : folded_weight(source, output, k / lanes, k % lanes);
+                  : folded_weight(source, output, k / channels, k % channels);
 }
 
 int float_rows(dnt_filter_shape shape) {
@@ -49,7 +49,7 @@ size_t filter_bytes(dnt_filter_shape shape, dnt_type type) {
     FilterLayout layout(shape);
     size_t weights = uses_tensor_cores(shape, type)
                          ? size_t(layout.blocks) * layout.rows * ROW_BYTES
-                         : size_t(float_rows(shape)) * layout.lanes * sizeof(float);
+                         : size_t(float_rows(shape)) * layout.padded_outputs * sizeof(float);
     return layout.biases * sizeof(float) + weights;
 }
 
@@ -74,8 +74,8 @@ dnt_status pack_filter(const dnt_filter_source *source, dnt_type type, void *pac
                       {dim3(layout.blocks, min(layout.rows, 128)), BLOCK_K, stream}, staged, layout,
                       reinterpret_cast<half *>(target));
     return launch(pack_floats,
-                  {dim3(float_rows(shape), dnt_divide_up(layout.lanes, 128)), 128, stream}, staged,
-                  layout, dnt_is_depthwise(shape), target);
+                  {dim3(float_rows(shape), dnt_divide_up(layout.padded_outputs, 128)), 128, stream},
+                  staged, layout, dnt_is_depthwise(shape), target);
 }
 
 } // namespace dnt

@@ -1,13 +1,13 @@
 // How filters lie in device memory. All start with fp32 biases, padded for the widest tile.
 //
-// Tensor-core filters are fp16 [k / 64][row][k % 64], where k counts (y, x, input lane). A block of
-// rows is then one contiguous copy, and arrives in shared memory ready for wgmma and ldmatrix:
+// Tensor-core filters are fp16 [k / 64][row][k % 64], where k counts (y, x, input channel). A block
+// of rows is then one contiguous copy, and arrives in shared memory ready for wgmma and ldmatrix:
 //  - the eight 16-byte chunks of a row are swizzled, chunk ^ row % 8;
 //  - within 32 rows, outputs are ordered so that the columns a thread gets from four 16x8 products
 //    are eight consecutive channels, which it stores at once.
 // A grouped convolution is a dense one with zeros between the groups.
 //
-// Depthwise filters are fp32 [tap][lane], and those of fp32 mode [k][output lane].
+// Depthwise filters are fp32 [tap][channel], and those of fp32 mode [k][output channel].
 #pragma once
 #include "runtime/runtime.cuh"
 
@@ -15,6 +15,9 @@ namespace dnt {
 
 constexpr int BLOCK_K = 64;
 constexpr int ROW_BYTES = BLOCK_K * sizeof(half);
+// The swizzle moves whole chunks, which are also what a thread copies at once.
+constexpr int CHUNK_BYTES = 16, CHUNK_HALVES = CHUNK_BYTES / sizeof(half);
+constexpr int ROW_CHUNKS = ROW_BYTES / CHUNK_BYTES;
 constexpr int CHANNEL_GROUP = 32;
 constexpr int WIDEST_TILE = 256;
 
@@ -22,13 +25,13 @@ struct FilterLayout {
     int biases; // floats before the weights
     int depth;  // values of k
     int blocks, rows;
-    int lanes; // outputs with their spare lanes
+    int padded_outputs;
 
     explicit FilterLayout(dnt_filter_shape shape)
         : biases(dnt_round_up(shape.outputs, WIDEST_TILE)),
-          depth(shape.size * shape.size * shape.input_lanes), blocks(dnt_divide_up(depth, BLOCK_K)),
-          rows(dnt_round_up(shape.outputs, CHANNEL_GROUP)),
-          lanes(dnt_round_up(shape.outputs, DNT_LANES)) {}
+          depth(shape.size * shape.size * shape.padded_inputs),
+          blocks(dnt_divide_up(depth, BLOCK_K)), rows(dnt_round_up(shape.outputs, CHANNEL_GROUP)),
+          padded_outputs(dnt_round_up(shape.outputs, DNT_CHANNEL_PACK)) {}
 
     template <class T>
     __host__ __device__ const T *weights(const void *filter) const {
@@ -36,8 +39,17 @@ struct FilterLayout {
     }
 };
 
+// Within 32 rows, the output channel that a row of the packed filter holds. A thread's sums come
+// from rows 8 * product + 2 * thread + pair, and are to be channels 8 * thread + 2 * product +
+// pair.
+__device__ inline int output_of_row(int row) {
+    constexpr int THREAD_BITS = 0b00110, PRODUCT_BITS = 0b11000;
+    return (row & ~(THREAD_BITS | PRODUCT_BITS)) | (row & THREAD_BITS) << 2 |
+           (row & PRODUCT_BITS) >> 2;
+}
+
 __device__ inline int packed_index(int rows, int row, int k) {
-    return (k / BLOCK_K * rows + row) * BLOCK_K + (k % BLOCK_K ^ row % 8 * 8);
+    return (k / BLOCK_K * rows + row) * BLOCK_K + (k % BLOCK_K ^ row % ROW_CHUNKS * CHUNK_HALVES);
 }
 
 } // namespace dnt

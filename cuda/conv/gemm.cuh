@@ -1,5 +1,5 @@
 // A convolution as a matrix product: a row for each output pixel, a column for each output channel,
-// summed over k = (y, x, input lane).
+// summed over k = (y, x, input channel).
 #pragma once
 #include "conv/filter.cuh"
 
@@ -15,13 +15,13 @@ struct Gemm {
     dnt_window window;
     FilterLayout filter;
     const void *weights;
-    Divisor out_width, out_height, input_lanes, size;
+    Divisor out_width, out_height, padded_inputs, size;
     int pixels;
 
     explicit Gemm(const dnt_op &op)
         : in(op.in), window(op.window), filter(op.filter_shape),
           weights(filter.weights<char>(op.filter)), out_width(dnt_convolved(&op).w),
-          out_height(dnt_convolved(&op).h), input_lanes(op.filter_shape.input_lanes),
+          out_height(dnt_convolved(&op).h), padded_inputs(op.filter_shape.padded_inputs),
           size(op.window.size), pixels(dnt_pixels(dnt_convolved(&op))) {}
 
     __device__ Corner corner(int pixel) const {
@@ -32,12 +32,12 @@ struct Gemm {
 
 // Where in a window one value of k lies.
 struct Tap {
-    int dy, dx, lane;
+    int dy, dx, channel;
     bool exists;
 
     Tap() = default;
     __device__ Tap(const Gemm &gemm, int k) : exists(k < gemm.filter.depth) {
-        lane = gemm.input_lanes.split(k);
+        channel = gemm.padded_inputs.split(k);
         dx = gemm.size.split(k) * gemm.window.dilation;
         dy = k * gemm.window.dilation;
     }
@@ -64,7 +64,7 @@ struct InputRow {
     template <class T>
     __device__ const T *at(const Gemm &gemm, const Tap &tap) const {
         return static_cast<const T *>(gemm.in.data) +
-               (offset + ((tap.dy * gemm.in.w + tap.dx) * gemm.in.pitch + tap.lane));
+               (offset + ((tap.dy * gemm.in.w + tap.dx) * gemm.in.pitch + tap.channel));
     }
 };
 

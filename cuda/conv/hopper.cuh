@@ -6,7 +6,7 @@
 
 namespace dnt {
 
-// Barriers and buffers are shared-memory addresses.
+// Barriers (mbarrier objects) and buffers are shared-memory addresses.
 
 __device__ inline void barrier_init(unsigned barrier, int arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)
@@ -42,12 +42,12 @@ __device__ inline bool elect_one() {
     return elected;
 }
 
-__device__ inline void prefetch_map(const CUtensorMap &map) {
+__device__ inline void prefetch_tensor_map(const CUtensorMap &map) {
     asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
-__device__ inline void copy_bytes(unsigned target, const void *source, int bytes,
-                                  unsigned barrier) {
+__device__ inline void tma_load_bytes(unsigned target, const void *source, int bytes,
+                                      unsigned barrier) {
     asm volatile(
         "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
             "r"(target),
@@ -55,21 +55,21 @@ __device__ inline void copy_bytes(unsigned target, const void *source, int bytes
         : "memory");
 }
 
-__device__ inline void copy_rows(unsigned target, const CUtensorMap &map, int lane, int pixel,
-                                 unsigned barrier) {
+__device__ inline void tma_load_rows(unsigned target, const CUtensorMap &map, int channel,
+                                     int pixel, unsigned barrier) {
     asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
                  "[%0], [%1, {%2, %3}], [%4];" ::"r"(target),
-                 "l"(&map), "r"(lane), "r"(pixel), "r"(barrier)
+                 "l"(&map), "r"(channel), "r"(pixel), "r"(barrier)
                  : "memory");
 }
 
 // One tap of consecutive windows, from the one whose corner is (n, y, x) on.
-__device__ inline void copy_windows(unsigned target, const CUtensorMap &map, int lane, int x, int y,
-                                    int n, int dx, int dy, unsigned barrier) {
+__device__ inline void tma_load_im2col(unsigned target, const CUtensorMap &map, int channel, int x,
+                                       int y, int n, int dx, int dy, unsigned barrier) {
     asm volatile(
         "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
         " [%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8};" ::"r"(target),
-        "l"(&map), "r"(lane), "r"(x), "r"(y), "r"(n), "r"(barrier), "h"(uint16_t(dx)),
+        "l"(&map), "r"(channel), "r"(x), "r"(y), "r"(n), "r"(barrier), "h"(uint16_t(dx)),
         "h"(uint16_t(dy))
         : "memory");
 }
@@ -107,17 +107,20 @@ __device__ inline void yield_registers() {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Count));
 }
 
-// A matrix in shared memory is described by two words: where it starts, in units of 16 bytes, and
+constexpr int DESCRIPTOR_UNIT = 16; // bytes
+
+// A wgmma matrix descriptor is two words: where the matrix starts in shared memory, and
 // its layout. Rows of 32, 64 or 128 bytes are swizzled at that width.
 __device__ inline unsigned matrix_start(unsigned address) {
-    return (address & 0x3ffff) / 16;
+    constexpr unsigned WITHIN_BLOCK = (1 << 18) - 1; // the bits above name the cluster's block
+    return (address & WITHIN_BLOCK) / DESCRIPTOR_UNIT;
 }
 
 constexpr __host__ __device__ unsigned matrix_layout(int row_bytes) {
     unsigned swizzle = row_bytes == 128  ? 1
                        : row_bytes == 64 ? 2
                                          : 3,
-             eight_rows = row_bytes * 8 / 16;
+             eight_rows = row_bytes * 8 / DESCRIPTOR_UNIT;
     return swizzle << 30 | eight_rows;
 }
 

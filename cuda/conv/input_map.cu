@@ -20,8 +20,8 @@ dnt_status find_in_driver(const char *name, Function *&function) {
 
 bool suits_wgmma(const dnt_op &op) {
     constexpr int LARGEST_STRIDE = 8;
-    int lanes = op.filter_shape.input_lanes;
-    return lanes % (op.window.size == 1 ? DNT_LANES : 16) == 0 &&
+    int channels = op.filter_shape.padded_inputs;
+    return channels % (op.window.size == 1 ? DNT_CHANNEL_PACK : 16) == 0 &&
            max(op.window.stride_x, op.window.stride_y) <= LARGEST_STRIDE &&
            (op.window.dilation == 1 ||
             2 * op.window.pad == (op.window.size - 1) * op.window.dilation);
@@ -30,13 +30,13 @@ bool suits_wgmma(const dnt_op &op) {
 dnt_status map_input(const dnt_op &op, int height, InputMap &input) {
     const dnt_tensor &in = op.in;
     dnt_window window = op.window;
-    int lanes = op.filter_shape.input_lanes;
+    int channels = op.filter_shape.padded_inputs;
     input.pointwise =
         window.size == 1 && window.stride_x == 1 && window.stride_y == 1 && window.pad == 0;
-    input.lanes = lanes_of_copy(op);
-    auto swizzle = input.lanes == 64   ? CU_TENSOR_MAP_SWIZZLE_128B
-                   : input.lanes == 32 ? CU_TENSOR_MAP_SWIZZLE_64B
-                                       : CU_TENSOR_MAP_SWIZZLE_32B;
+    input.box_channels = tma_box_channels(op);
+    auto swizzle = input.box_channels == 64   ? CU_TENSOR_MAP_SWIZZLE_128B
+                   : input.box_channels == 32 ? CU_TENSOR_MAP_SWIZZLE_64B
+                                              : CU_TENSOR_MAP_SWIZZLE_32B;
     cuuint64_t pixel_bytes = in.pitch * sizeof(half);
     const cuuint64_t strides[] = {pixel_bytes, pixel_bytes * in.w, pixel_bytes * in.w * in.h};
     const cuuint32_t steps[] = {1, cuuint32_t(window.stride_x), cuuint32_t(window.stride_y), 1};
@@ -44,7 +44,7 @@ dnt_status map_input(const dnt_op &op, int height, InputMap &input) {
     if (input.pointwise) {
         decltype(cuTensorMapEncodeTiled) *encode;
         DNT_TRY(find_in_driver("cuTensorMapEncodeTiled", encode));
-        const cuuint64_t sizes[] = {cuuint64_t(lanes), cuuint64_t(dnt_pixels(in))};
+        const cuuint64_t sizes[] = {cuuint64_t(channels), cuuint64_t(dnt_pixels(in))};
         const cuuint32_t box[] = {BLOCK_K, cuuint32_t(height)};
         result = encode(&input.map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2, in.data, sizes, strides,
                         box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
@@ -52,12 +52,12 @@ dnt_status map_input(const dnt_op &op, int height, InputMap &input) {
     } else {
         decltype(cuTensorMapEncodeIm2col) *encode;
         DNT_TRY(find_in_driver("cuTensorMapEncodeIm2col", encode));
-        const cuuint64_t sizes[] = {cuuint64_t(lanes), cuuint64_t(in.w), cuuint64_t(in.h),
+        const cuuint64_t sizes[] = {cuuint64_t(channels), cuuint64_t(in.w), cuuint64_t(in.h),
                                     cuuint64_t(in.n)};
         int beyond = window.pad - (window.size - 1) * window.dilation;
         const int first_corner[] = {-window.pad, -window.pad}, last_corner[] = {beyond, beyond};
         result = encode(&input.map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 4, in.data, sizes, strides,
-                        first_corner, last_corner, input.lanes, height, steps,
+                        first_corner, last_corner, input.box_channels, height, steps,
                         CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                         CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     }
@@ -66,10 +66,10 @@ dnt_status map_input(const dnt_op &op, int height, InputMap &input) {
                         int(result));
 
     // Drivers up to CUDA 13.1 set a bit that makes copies from tensors under 128 KiB fault.
+    constexpr cuuint64_t FAULTY_BIT = 1 << 21;
     int driver;
     DNT_CUDA(cudaDriverGetVersion(&driver));
-    if (driver <= 13010 && strides[2] * in.n < 128 << 10)
-        input.map.opaque[1] &= ~(cuuint64_t(1) << 21);
+    if (driver <= 13010 && strides[2] * in.n < 128 << 10) input.map.opaque[1] &= ~FAULTY_BIT;
     return DNT_OK;
 }
 

@@ -1,4 +1,4 @@
-// Describes a convolution's input to Hopper's copy engine.
+// The tensor map that describes a convolution's input to Hopper's TMA.
 #pragma once
 #include "runtime/runtime.cuh"
 
@@ -8,11 +8,11 @@ namespace dnt {
 
 struct InputMap {
     CUtensorMap map;
-    bool pointwise; // rows are simply pixels; otherwise the engine walks windows
-    int lanes;      // of one copy
+    bool pointwise;   // rows are simply pixels; otherwise TMA runs in im2col mode
+    int box_channels; // that one TMA load brings
 };
 
-// Each copy brings `height` rows.
+// Each TMA load brings `height` rows.
 dnt_status map_input(const dnt_op &op, int height, InputMap &input);
 
 } // namespace dnt

@@ -18,10 +18,12 @@ constexpr TileShape WGMMA_SHAPES[] = {{64, 32, 1, 1},   {64, 64, 1, 1},  {64, 12
                                       {128, 32, 2, 1},  {128, 64, 2, 1}, {128, 128, 2, 1},
                                       {128, 256, 2, 1}, {192, 128, 3, 1}};
 
-constexpr int MOST_SPLITS = 8; // the largest portable cluster
+constexpr int DIRECT_HEIGHT = 32; // the pixels of a warp's tile in the direct kernel
+constexpr int MOST_SPLITS = 8;    // the largest portable cluster
 constexpr int MOST_STAGES = 8;
 constexpr int MOST_MMA_STAGES = 4;
-constexpr int BARRIER_BYTES = 2 * MOST_STAGES * 8;
+constexpr int MBARRIER_BYTES = 8;
+constexpr int BARRIER_BYTES = 2 * MOST_STAGES * MBARRIER_BYTES;
 constexpr int COUNTER_BYTES = 4096; // at the start of the workspace, an int for each split tile
 
 // The pipeline stages that fit when `resident` blocks share a multiprocessor.
@@ -36,11 +38,11 @@ constexpr __host__ __device__ int wgmma_most_resident(int height, int width) {
     return height == 64 && width <= 64 ? 3 : height <= 128 && width <= 128 ? 2 : 1;
 }
 
-// The lanes that the copy engine brings at once: fewer than a block where a tap has no whole
+// The channels that one TMA load brings: fewer than a block where a tap has no whole
 // blocks.
-inline int lanes_of_copy(const dnt_op &op) {
-    int lanes = op.filter_shape.input_lanes;
-    return op.window.size == 1 || lanes % 64 == 0 ? 64 : lanes % 32 == 0 ? 32 : 16;
+inline int tma_box_channels(const dnt_op &op) {
+    int channels = op.filter_shape.padded_inputs;
+    return op.window.size == 1 || channels % 64 == 0 ? 64 : channels % 32 == 0 ? 32 : 16;
 }
 
 dnt_status convolve_directly(const dnt_op &op, const dnt_launch &how);
@@ -49,7 +51,7 @@ dnt_status convolve_with_wgmma(const dnt_op &op, const dnt_launch &how);
 dnt_status convolve_depthwise(const dnt_op &op, const dnt_launch &how);
 dnt_status convolve_floats(const dnt_op &op, const dnt_launch &how);
 
-// Whether the copy engine can gather this convolution's input.
+// Whether TMA can gather this convolution's input.
 bool suits_wgmma(const dnt_op &op);
 
 } // namespace dnt

@@ -47,31 +47,34 @@ struct Copies {
 #endif
 };
 
-// Thread t fills piece t % 8 of rows t / 8, t / 8 + Threads / 8 and so on.
+// A row takes a thread for each chunk, so the block fills PASS rows at a time.
 template <int Height, int Width, int Threads>
 struct Loader {
-    static constexpr int PASS = Threads / 8, INPUTS = Height / PASS, FILTERS = Width / PASS;
+    static constexpr int PASS = Threads / ROW_CHUNKS, INPUTS = Height / PASS,
+                         FILTERS = Width / PASS;
     InputRow rows[INPUTS];
     Copies<INPUTS + FILTERS> copies;
     int filter_row;
 
     __device__ Loader(const Gemm &gemm, int pixel, int channel)
-        : filter_row(channel + int(threadIdx.x / 8)) {
+        : filter_row(channel + int(threadIdx.x / ROW_CHUNKS)) {
 #pragma unroll
         for (int i = 0; i < INPUTS; i++)
-            rows[i] = InputRow(gemm, pixel + int(threadIdx.x / 8) + i * PASS);
+            rows[i] = InputRow(gemm, pixel + int(threadIdx.x / ROW_CHUNKS) + i * PASS);
     }
 
     __device__ void start(const Gemm &gemm, char *stage, int block) {
-        char *target = stage + 16 * threadIdx.x;
-        Tap tap(gemm, block * BLOCK_K + int((threadIdx.x ^ threadIdx.x / 8) % 8 * 8));
+        char *target = stage + CHUNK_BYTES * threadIdx.x;
+        // Inputs are swizzled as they are gathered; filters were packed so.
+        unsigned swizzled_chunk = (threadIdx.x ^ threadIdx.x / ROW_CHUNKS) % ROW_CHUNKS;
+        Tap tap(gemm, block * BLOCK_K + int(swizzled_chunk * CHUNK_HALVES));
 #pragma unroll
         for (int i = 0; i < INPUTS; i++)
             copies.start(i, target + i * PASS * ROW_BYTES, rows[i].template at<half>(gemm, tap),
                          rows[i].has(gemm, tap));
-        const half *filter =
-            static_cast<const half *>(gemm.weights) +
-            ((block * gemm.filter.rows + filter_row) * BLOCK_K + int(threadIdx.x % 8 * 8));
+        const half *filter = static_cast<const half *>(gemm.weights) +
+                             ((block * gemm.filter.rows + filter_row) * BLOCK_K +
+                              int(threadIdx.x % ROW_CHUNKS * CHUNK_HALVES));
 #pragma unroll
         for (int i = 0; i < FILTERS; i++)
             copies.start(INPUTS + i, target + (INPUTS + i) * PASS * ROW_BYTES,
@@ -79,27 +82,29 @@ struct Loader {
     }
 
     __device__ void end(char *stage, bool started) {
-        copies.end(stage + 16 * threadIdx.x, PASS * ROW_BYTES, started);
+        copies.end(stage + CHUNK_BYTES * threadIdx.x, PASS * ROW_BYTES, started);
     }
 };
 
 __device__ inline void load_matrices(unsigned (&registers)[4], const char *stage, int row,
                                      int chunk) {
 #if __CUDA_ARCH__ >= 750
-    asm volatile(
-        "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
-        : "=r"(registers[0]), "=r"(registers[1]), "=r"(registers[2]), "=r"(registers[3])
-        : "r"(shared_address(stage) + row * ROW_BYTES + (chunk ^ int(threadIdx.x % 8)) * 16)
-        : "memory");
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(registers[0]), "=r"(registers[1]), "=r"(registers[2]), "=r"(registers[3])
+                 : "r"(shared_address(stage) + row * ROW_BYTES +
+                       (chunk ^ int(threadIdx.x % ROW_CHUNKS)) * CHUNK_BYTES)
+                 : "memory");
 #endif
 }
 
+// ldmatrix loads four 8x8 matrices, each from the row addresses that eight lanes give. For the
+// input they are the quarters of 16 pixels by 16 values of k; for the filter, two 16x8 operands.
 template <int Slabs, int Sums>
 __device__ inline void multiply_stage(float (&sums)[Slabs][Sums], const char *stage, int input_row,
                                       int filter_row) {
-    int lane = int(threadIdx.x % 32);
+    int lane = int(threadIdx.x % WARP_SIZE);
 #pragma unroll
-    for (int chunk = 0; chunk < 8; chunk += 2) {
+    for (int chunk = 0; chunk < ROW_CHUNKS; chunk += 2) {
         unsigned a[Slabs][4] = {}, b[4] = {};
 #pragma unroll
         for (int slab = 0; slab < Slabs; slab++)
@@ -134,7 +139,7 @@ __device__ inline void finish_split(const WarpTile &tile, const Epilogue &epilog
     constexpr int TOGETHER = WarpTile::RUNS < 4 ? WarpTile::RUNS : 4;
 #pragma unroll 1
     for (int first = 0; first < WarpTile::RUNS; first += TOGETHER) {
-        Lanes sums[TOGETHER] = {};
+        Channels sums[TOGETHER] = {};
         Run added[TOGETHER];
 #pragma unroll
         for (int i = 0; i < TOGETHER; i++)
@@ -154,21 +159,21 @@ __device__ inline void finish_split(const WarpTile &tile, const Epilogue &epilog
 }
 
 template <int Height, int Width, int Down, int Across>
-__global__ __launch_bounds__(32 * Down * Across) void mma_convolution(Gemm gemm, Epilogue epilogue,
-                                                                      TileOrder order, int stages,
-                                                                      char *workspace) {
+__global__ __launch_bounds__(WARP_SIZE *Down *Across) void mma_convolution(
+    Gemm gemm, Epilogue epilogue, TileOrder order, int stages, char *workspace) {
     constexpr int STAGE_BYTES = (Height + Width) * ROW_BYTES;
     extern __shared__ __align__(128) char ring[];
     int index = int(blockIdx.x), split = order.splits.split(index), tile_row, tile_column;
     order.locate(index, tile_row, tile_column);
-    int warp = int(threadIdx.x / 32), warp_row = warp / Across * (Height / Down),
+    int warp = int(threadIdx.x / WARP_SIZE), warp_row = warp / Across * (Height / Down),
         warp_column = warp % Across * (Width / Across);
     int first = order.first_block(split), blocks = order.first_block(split + 1) - first;
 
     Tile<Height / Down / 16, Width / Across, 2> tile;
     tile.start(epilogue, tile_row * Height + warp_row, tile_column * Width + warp_column,
                split == 0);
-    Loader<Height, Width, 32 * Down * Across> loader(gemm, tile_row * Height, tile_column * Width);
+    Loader<Height, Width, WARP_SIZE * Down * Across> loader(gemm, tile_row * Height,
+                                                            tile_column * Width);
     await_previous_kernel();
 
     for (int i = 0; i < stages - 1; i++) {
@@ -209,8 +214,9 @@ dnt_status convolve_with_mma(const dnt_op &op, const dnt_launch &how) {
     int useful = max(dnt_divide_up(order.blocks, op.tiling.splits) + 1, 2);
     int stages = min(
         min(stages_that_fit(current_card(), shape, op.tiling.resident), MOST_MMA_STAGES), useful);
-    Grid grid = {unsigned(order.count * op.tiling.splits), unsigned(32 * shape.down * shape.across),
-                 how.stream, stages * shape.stage_bytes(), how.overlap};
+    Grid grid = {unsigned(order.count * op.tiling.splits),
+                 unsigned(WARP_SIZE * shape.down * shape.across), how.stream,
+                 stages * shape.stage_bytes(), how.overlap};
     return launch(kernel_of(op.tiling.shape, std::make_index_sequence<std::size(MMA_SHAPES)>()),
                   grid, gemm, Epilogue(op, how), order, stages, static_cast<char *>(how.workspace));
 }

@@ -7,11 +7,11 @@ namespace dnt {
 namespace {
 
 template <class T, int Count>
-__device__ inline void finish_lanes(const dnt_op &op, Place at, Pack<float, Count> sums,
-                                    int *overflow) {
-    activate_lanes(op.activation, sums);
+__device__ inline void finish_channels(const dnt_op &op, Place at, Pack<float, Count> sums,
+                                       int *overflow) {
+    activate_channels(op.activation, sums);
     if (op.other.data) {
-        auto other = load_lanes<T, Count>(op.other, at.n, at.y, at.x, at.channel);
+        auto other = load_channels<T, Count>(op.other, at.n, at.y, at.x, at.channel);
 #pragma unroll
         for (int i = 0; i < Count; i++)
             sums.at[i] += other.at[i];
@@ -19,8 +19,8 @@ __device__ inline void finish_lanes(const dnt_op &op, Place at, Pack<float, Coun
     int repeat = op.then_upsample ? 2 : 1;
 #pragma unroll 1
     for (int i = 0; i < repeat * repeat; i++)
-        store_lanes<T>(op.out, at.n, at.y * repeat + i / 2, at.x * repeat + i % 2, at.channel, sums,
-                       overflow);
+        store_channels<T>(op.out, at.n, at.y * repeat + i / 2, at.x * repeat + i % 2, at.channel,
+                          sums, overflow);
 }
 
 // A thread has four channels, so that the weights of a 5x5 window fit in its registers.
@@ -58,7 +58,7 @@ __global__ __launch_bounds__(128, depthwise_resident(Size)) void depthwise_convo
     Quad bias = load_pack<QUAD>(static_cast<const float *>(op.filter) + channel), held[TAPS];
 #pragma unroll
     for (int tap = 0; tap < TAPS; tap++)
-        held[tap] = load_pack<QUAD>(weights + tap * filter.lanes);
+        held[tap] = load_pack<QUAD>(weights + tap * filter.padded_outputs);
     await_previous_kernel();
     dnt_window window = op.window;
     for (int index = thread; index < places.count && thread < threads; index += threads) {
@@ -80,9 +80,9 @@ __global__ __launch_bounds__(128, depthwise_resident(Size)) void depthwise_convo
                     accumulate(sums,
                                load_cell(op.in, corner, top, left, ky * window.dilation,
                                          kx * window.dilation),
-                               load_pack<QUAD>(weights + tap * filter.lanes));
+                               load_pack<QUAD>(weights + tap * filter.padded_outputs));
         }
-        finish_lanes<T>(op, at, sums, overflow);
+        finish_channels<T>(op, at, sums, overflow);
     }
 }
 
@@ -93,14 +93,14 @@ struct FloatStage {
     float inputs[DEPTH][SIDE + 4], filters[DEPTH][SIDE];
 };
 
-// Spare lanes are masked, not trusted to be finite: in fp32 nothing flags an infinity.
+// Padding channels are masked, not trusted to be finite: in fp32 nothing flags an infinity.
 __device__ inline Pack<float, 4> fetch_inputs(const Gemm &gemm, const InputRow &row, int k) {
     Tap tap(gemm, k);
     Pack<float, 4> values = {};
     if (row.has(gemm, tap)) values = load_pack<4>(row.at<float>(gemm, tap));
 #pragma unroll
     for (int i = 0; i < 4; i++)
-        values.at[i] = tap.lane + i < gemm.in.c ? values.at[i] : 0;
+        values.at[i] = tap.channel + i < gemm.in.c ? values.at[i] : 0;
     return values;
 }
 
@@ -109,29 +109,31 @@ __global__ __launch_bounds__(THREADS) void float_convolution(dnt_op op, Gemm gem
     __shared__ __align__(16) FloatStage stage;
     int thread = int(threadIdx.x), tile_row, tile_column;
     order.locate(int(blockIdx.x), tile_row, tile_column);
-    int column = thread % 8 * DNT_LANES, channel = tile_column * SIDE + column,
+    int column = thread % 8 * DNT_CHANNEL_PACK, channel = tile_column * SIDE + column,
         first_pixel = thread / 8 * PIXELS;
     InputRow row(gemm, tile_row * SIDE + thread / 2);
-    Lanes sums[PIXELS];
-    for (Lanes &pixel : sums)
-        pixel = load_pack<DNT_LANES>(static_cast<const float *>(op.filter) + channel);
+    Channels sums[PIXELS];
+    for (Channels &pixel : sums)
+        pixel = load_pack<DNT_CHANNEL_PACK>(static_cast<const float *>(op.filter) + channel);
     await_previous_kernel();
 
     // Each pass fetches a stage while it multiplies the one before.
     for (int k = 0; k < gemm.filter.depth + DEPTH; k += DEPTH) {
         Pack<float, 4> inputs[] = {fetch_inputs(gemm, row, k + thread % 2 * 8),
                                    fetch_inputs(gemm, row, k + thread % 2 * 8 + 4)};
-        Lanes filters = {};
-        if (k + thread / 8 < gemm.filter.depth && channel < gemm.filter.lanes)
-            filters = load_pack<DNT_LANES>(static_cast<const float *>(gemm.weights) +
-                                           size_t(k + thread / 8) * gemm.filter.lanes + channel);
+        Channels filters = {};
+        if (k + thread / 8 < gemm.filter.depth && channel < gemm.filter.padded_outputs)
+            filters = load_pack<DNT_CHANNEL_PACK>(
+                static_cast<const float *>(gemm.weights) +
+                size_t(k + thread / 8) * gemm.filter.padded_outputs + channel);
 #pragma unroll
         for (int i = 0; i < DEPTH && k > 0; i++) {
             auto a = load_pack<PIXELS>(&stage.inputs[i][first_pixel]);
-            Lanes b = load_pack<DNT_LANES>(&stage.filters[i][column]);
+            Channels b = load_pack<DNT_CHANNEL_PACK>(&stage.filters[i][column]);
 #pragma unroll
-            for (int j = 0; j < PIXELS * DNT_LANES; j++)
-                sums[j / DNT_LANES].at[j % DNT_LANES] += a.at[j / DNT_LANES] * b.at[j % DNT_LANES];
+            for (int j = 0; j < PIXELS * DNT_CHANNEL_PACK; j++)
+                sums[j / DNT_CHANNEL_PACK].at[j % DNT_CHANNEL_PACK] +=
+                    a.at[j / DNT_CHANNEL_PACK] * b.at[j % DNT_CHANNEL_PACK];
         }
         __syncthreads();
 #pragma unroll
@@ -143,9 +145,9 @@ __global__ __launch_bounds__(THREADS) void float_convolution(dnt_op op, Gemm gem
 #pragma unroll
     for (int i = 0; i < PIXELS; i++) {
         int rest = tile_row * SIDE + first_pixel + i;
-        if (rest >= gemm.pixels || channel >= gemm.filter.lanes) return;
+        if (rest >= gemm.pixels || channel >= gemm.filter.padded_outputs) return;
         int x = gemm.out_width.split(rest), y = gemm.out_height.split(rest);
-        finish_lanes<float>(op, {rest, y, x, channel}, sums[i], nullptr);
+        finish_channels<float>(op, {rest, y, x, channel}, sums[i], nullptr);
     }
 }
 
@@ -158,10 +160,10 @@ dnt_status convolve_depthwise(const dnt_op &op, const dnt_launch &how) {
                   : size == 5        ? depthwise_convolution<half, 5>
                                      : depthwise_convolution<half, 0>;
     dnt_tensor result = dnt_convolved(&op);
-    result.c = dnt_round_up(result.c, DNT_LANES);
+    result.c = dnt_round_up(result.c, DNT_CHANNEL_PACK);
     Places places(result, QUAD);
     int room = 128 * depthwise_resident(size) * current_card().multiprocessors;
-    int threads = min(places.count, max(room / places.groups.value, 1) * places.groups.value);
+    int threads = min(places.count, max(room / places.packs.value, 1) * places.packs.value);
     return launch(kernel, flat_grid(threads, how), op, FilterLayout(op.filter_shape), places,
                   threads, how.overflow);
 }

@@ -20,7 +20,7 @@ class Choices {
     int list() {
         if (dnt_is_depthwise(op_.filter_shape)) return only(DNT_DEPTHWISE_KERNEL);
         if (op_.type == DNT_F32) return only(DNT_FP32_KERNEL);
-        if (op_.then_pool || op_.filter_shape.input_lanes == 4) return only(DNT_DIRECT_KERNEL);
+        if (op_.then_pool || op_.filter_shape.padded_inputs == 4) return only(DNT_DIRECT_KERNEL);
         if (filter_.depth <= DEEPEST_DIRECT) offer({DNT_DIRECT_KERNEL, 0, 1, 1, false});
         for (int shape = 0; shape < int(std::size(MMA_SHAPES)); shape++)
             offer_shape(DNT_MMA_KERNEL, shape);

@@ -1,4 +1,4 @@
-// Implicit GEMM on Hopper. One thread has the copy engine fill a ring of stages, each the tile's
+// Implicit GEMM on Hopper. One thread has TMA fill a ring of stages, each the tile's
 // input rows and then its filter rows; the warpgroups before it multiply them with wgmma.
 //
 // A block takes one tile, or many if persistent, or shares one with the rest of its cluster.
@@ -19,7 +19,11 @@
 namespace dnt {
 namespace {
 
-constexpr int K_STEPS = BLOCK_K / 16;
+constexpr int WGMMA_K = 16, K_STEPS = BLOCK_K / WGMMA_K;
+constexpr int WARPGROUP_WARPS = 4, WARP_ROWS = 16, WARPGROUP_ROWS = WARPGROUP_WARPS * WARP_ROWS;
+constexpr int UNIT_HALVES = DESCRIPTOR_UNIT / sizeof(half);
+// A thread's registers after setmaxnreg. Two warpgroups of one and one of the other fill the file.
+constexpr int CONSUMER_REGISTERS = 232, PRODUCER_REGISTERS = 40;
 
 struct Job {
     Gemm gemm;
@@ -28,23 +32,23 @@ struct Job {
     int stages;
     int tile_step; // from a block's tile to its next
     bool pointwise;
-    int copy_lanes;
-    // A stage's input as wgmma sees it, in units of 16 bytes. Worked out in the main loop, these
+    int box_channels;
+    // A stage's input as wgmma sees it, in descriptor units. Worked out in the main loop, these
     // would take longer than a small tile's products.
     unsigned input_layout, warpgroup_step, k_starts[K_STEPS];
 };
 
-// Each warpgroup has 64 of the rows.
 template <int Height, int Width>
 struct Shape {
     static constexpr int HEIGHT = Height, WIDTH = Width;
     static constexpr int INPUT_BYTES = Height * ROW_BYTES,
                          STAGE_BYTES = (Height + Width) * ROW_BYTES;
-    static constexpr int CONSUMERS = 2 * Height, RUNS = Width / 2 / DNT_LANES;
+    static constexpr int CONSUMERS = Height / WARP_ROWS * WARP_SIZE,
+                         RUNS = Width / 2 / DNT_CHANNEL_PACK;
     static constexpr int RESIDENT = wgmma_most_resident(Height, Width);
     // The widest tile needs the producer's registers, which only a whole warpgroup can give up.
     static constexpr bool TRADES_REGISTERS = Width == WIDEST_TILE;
-    static constexpr int THREADS = CONSUMERS + (TRADES_REGISTERS ? 128 : 32);
+    static constexpr int THREADS = CONSUMERS + (TRADES_REGISTERS ? WARPGROUP_WARPS : 1) * WARP_SIZE;
     static constexpr bool SHORT_OF_REGISTERS = Height == 128 && Width == 128;
     using ThreadTile = Tile<1, Width, SHORT_OF_REGISTERS ? 2 : RUNS>;
 };
@@ -55,8 +59,8 @@ struct Ring {
     unsigned base, barriers;
     int stages, stage = 0, parity = 0;
 
-    __device__ unsigned full() const { return barriers + 16 * stage; }
-    __device__ unsigned vacant() const { return full() + 8; }
+    __device__ unsigned full() const { return barriers + 2 * MBARRIER_BYTES * stage; }
+    __device__ unsigned vacant() const { return full() + MBARRIER_BYTES; }
     __device__ void advance() {
         if (++stage < stages) return;
         stage = 0;
@@ -81,31 +85,32 @@ __device__ inline void copy_filter_block(const Job &job, const Ring &ring, int c
     int first_row = column * S::WIDTH,
         bytes = min(S::WIDTH, job.gemm.filter.rows - first_row) * ROW_BYTES;
     barrier_expect(ring.full(), S::INPUT_BYTES + bytes);
-    copy_bytes(ring.base + ring.stage * S::STAGE_BYTES + S::INPUT_BYTES,
-               static_cast<const char *>(job.gemm.weights) +
-                   size_t(block * job.gemm.filter.rows + first_row) * ROW_BYTES,
-               bytes, ring.full());
+    tma_load_bytes(ring.base + ring.stage * S::STAGE_BYTES + S::INPUT_BYTES,
+                   static_cast<const char *>(job.gemm.weights) +
+                       size_t(block * job.gemm.filter.rows + first_row) * ROW_BYTES,
+                   bytes, ring.full());
 }
 
-// Moves `tap` on by a block. Past the filter's end it asks for lanes that do not exist, and so
+// Moves `tap` on by a block. Past the filter's end it asks for channels that do not exist, and so
 // gets zeros.
 template <class S>
 __device__ inline void copy_input_block(const Job &job, const CUtensorMap &map, const Ring &ring,
                                         int pixel, Corner corner, Tap &tap) {
     unsigned target = ring.base + ring.stage * S::STAGE_BYTES;
     if (job.pointwise) {
-        copy_rows(target, map, tap.lane, pixel, ring.full());
-        tap.lane += BLOCK_K;
+        tma_load_rows(target, map, tap.channel, pixel, ring.full());
+        tap.channel += BLOCK_K;
         return;
     }
     int dilation = job.gemm.window.dilation, last = (job.gemm.window.size - 1) * dilation;
 #pragma unroll 1
-    for (int done = 0; done < BLOCK_K; done += job.copy_lanes) {
-        copy_windows(target + done * S::HEIGHT * int(sizeof(half)), map, tap.lane, corner.x,
-                     corner.y, corner.n, tap.dx, tap.dy, ring.full());
-        tap.lane += job.copy_lanes;
-        if (tap.lane < job.gemm.input_lanes.value || (tap.dx == last && tap.dy == last)) continue;
-        tap.lane = 0;
+    for (int done = 0; done < BLOCK_K; done += job.box_channels) {
+        tma_load_im2col(target + done * S::HEIGHT * int(sizeof(half)), map, tap.channel, corner.x,
+                        corner.y, corner.n, tap.dx, tap.dy, ring.full());
+        tap.channel += job.box_channels;
+        if (tap.channel < job.gemm.padded_inputs.value || (tap.dx == last && tap.dy == last))
+            continue;
+        tap.channel = 0;
         tap.dy += tap.dx == last ? dilation : 0;
         tap.dx = tap.dx == last ? 0 : tap.dx + dilation;
     }
@@ -154,19 +159,19 @@ __device__ inline void multiply_tile(typename S::ThreadTile &tile, const Job &jo
     for (int i = 0; i < blocks; i++, ring.advance()) {
         barrier_wait(ring.full(), ring.parity);
         wgmma_begin();
-        unsigned stage = ring.stage * (S::STAGE_BYTES / 16);
+        unsigned stage = ring.stage * (S::STAGE_BYTES / DESCRIPTOR_UNIT);
 #pragma unroll
         for (int k = 0; k < K_STEPS; k++)
             wgmma(tile.sums[0], matrix(inputs + stage + job.k_starts[k], job.input_layout),
-                  matrix(filters + stage + 2 * k, matrix_layout(ROW_BYTES)));
+                  matrix(filters + stage + k * WGMMA_K / UNIT_HALVES, matrix_layout(ROW_BYTES)));
         wgmma_commit();
         wgmma_wait<1>();
-        if (i > 0 && threadIdx.x % 32 == 0) barrier_arrive(previous);
+        if (i > 0 && threadIdx.x % WARP_SIZE == 0) barrier_arrive(previous);
         previous = ring.vacant();
     }
     wgmma_wait<0>();
     pin(tile.sums);
-    if (threadIdx.x % 32 == 0) barrier_arrive(previous);
+    if (threadIdx.x % WARP_SIZE == 0) barrier_arrive(previous);
 }
 
 // Each block of the cluster leaves its sums where its ring was, then finishes every splits-th run
@@ -190,7 +195,7 @@ __device__ inline void finish_in_cluster(const typename S::ThreadTile &tile, con
                        ? job.epilogue.load_residual(tile.pixel_of(run + splits),
                                                     tile.channel_of(run + splits))
                        : Run{};
-        Lanes sum = {};
+        Channels sum = {};
 #pragma unroll 1
         for (int first = 0; first < splits; first += 4) {
             float4 low[4] = {}, high[4] = {};
@@ -220,10 +225,11 @@ __device__ inline void consume(const Job &job, const Share &share, int warp, Rin
         int row, column;
         job.order.locate(index, row, column);
         typename S::ThreadTile tile;
-        tile.start(job.epilogue, row * S::HEIGHT + warp * 16, column * S::WIDTH, share.split == 0);
+        tile.start(job.epilogue, row * S::HEIGHT + warp * WARP_ROWS, column * S::WIDTH,
+                   share.split == 0);
         if (index == share.tile) await_previous_kernel();
         if (whole) tile.fetch_residuals(job.epilogue);
-        multiply_tile<S>(tile, job, share.blocks, warp / 4, ring);
+        multiply_tile<S>(tile, job, share.blocks, warp / WARPGROUP_WARPS, ring);
         if (!whole) return finish_in_cluster<S>(tile, job, share.split, pieces);
         tile.finish(job.epilogue);
     }
@@ -239,21 +245,23 @@ __global__ __launch_bounds__(S::THREADS,
     extern __shared__ __align__(1024) float4 memory[];
     Ring ring = {shared_address(memory), shared_address(memory) + job.stages * S::STAGE_BYTES,
                  job.stages};
-    int warp = __shfl_sync(ALL_LANES, int(threadIdx.x / 32), 0);
-    if (threadIdx.x == S::CONSUMERS) prefetch_map(map);
+    int warp = __shfl_sync(FULL_WARP, int(threadIdx.x / WARP_SIZE), 0);
+    if (threadIdx.x == S::CONSUMERS) prefetch_tensor_map(map);
     if (threadIdx.x < job.stages) {
-        barrier_init(ring.barriers + 16 * threadIdx.x, 1);
-        barrier_init(ring.barriers + 16 * threadIdx.x + 8, S::CONSUMERS / 32);
+        Ring own = ring;
+        own.stage = int(threadIdx.x);
+        barrier_init(own.full(), 1);
+        barrier_init(own.vacant(), S::CONSUMERS / WARP_SIZE);
         publish_barriers();
     }
     __syncthreads();
     Share share(job.order);
-    if (warp < S::CONSUMERS / 32) {
-        if (S::TRADES_REGISTERS) take_registers<232>();
+    if (warp < S::CONSUMERS / WARP_SIZE) {
+        if (S::TRADES_REGISTERS) take_registers<CONSUMER_REGISTERS>();
         consume<S>(job, share, warp, ring, memory);
     } else {
-        if (S::TRADES_REGISTERS) yield_registers<40>();
-        if (warp == S::CONSUMERS / 32 && elect_one()) produce<S>(job, map, share, ring);
+        if (S::TRADES_REGISTERS) yield_registers<PRODUCER_REGISTERS>();
+        if (warp == S::CONSUMERS / WARP_SIZE && elect_one()) produce<S>(job, map, share, ring);
     }
 #endif
 }
@@ -282,12 +290,15 @@ dnt_status launch_shape(const dnt_op &op, const dnt_launch &how) {
                stages,
                tiles_at_once,
                input.pointwise,
-               input.lanes,
-               matrix_layout(input.lanes * 2),
-               64 * input.lanes / 8u,
+               input.box_channels,
+               matrix_layout(input.box_channels * int(sizeof(half))),
+               unsigned(WARPGROUP_ROWS * input.box_channels / UNIT_HALVES),
                {}};
-    for (int k = 0; k < BLOCK_K; k += 16)
-        job.k_starts[k / 16] = (k / input.lanes * input.lanes * S::HEIGHT + k % input.lanes) / 8;
+    // A stage holds one TMA box after another, each with all the tile's rows.
+    for (int k = 0; k < BLOCK_K; k += WGMMA_K) {
+        int box = k / input.box_channels, within = k % input.box_channels;
+        job.k_starts[k / WGMMA_K] = (box * input.box_channels * S::HEIGHT + within) / UNIT_HALVES;
+    }
     Grid grid = {unsigned(tiles_at_once * splits),        S::THREADS,  how.stream,
                  stages * S::STAGE_BYTES + BARRIER_BYTES, how.overlap, splits};
     return launch(wgmma_convolution<S>, grid, input.map, job);

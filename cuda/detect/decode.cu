@@ -56,8 +56,8 @@ struct RawBox {
 
 template <class Combine>
 __device__ inline float across_warp(float value, Combine combine) {
-    for (int distance = 16; distance > 0; distance /= 2)
-        value = combine(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    for (int distance = WARP_SIZE / 2; distance > 0; distance /= 2)
+        value = combine(value, __shfl_xor_sync(FULL_WARP, value, distance));
     return value;
 }
 
@@ -68,10 +68,10 @@ __device__ inline void raise_if(bool condition, int *alarms, int picture) {
 // For the whole warp, with one atomic for all its lanes.
 __device__ inline void append(const Job &job, int picture, dnt_box box) {
     bool passes = !(box.score <= job.threshold);
-    unsigned passing = __ballot_sync(ALL_LANES, passes), lane = threadIdx.x % 32;
+    unsigned passing = __ballot_sync(FULL_WARP, passes), lane = threadIdx.x % WARP_SIZE;
     if (!passing) return;
     int slot = lane == 0 ? atomicAdd(job.found.counts + picture, __popc(passing)) : 0;
-    slot = __shfl_sync(ALL_LANES, slot, 0) + __popc(passing & ((1u << lane) - 1));
+    slot = __shfl_sync(FULL_WARP, slot, 0) + __popc(passing & ((1u << lane) - 1));
     raise_if(passes && !isfinite(box.x + box.y + box.width + box.height + box.score),
              job.not_finite, picture);
     if (passes && slot < job.found.capacity)
@@ -83,10 +83,10 @@ template <class T>
 __device__ inline void score_classes(const Job &job, int picture, const RawBox<T> &raw,
                                      dnt_box box) {
     const dnt_head &head = raw.head;
-    int lane = int(threadIdx.x % 32);
+    int lane = int(threadIdx.x % WARP_SIZE);
     auto larger = [](float a, float b) { return fmaxf(a, b); };
     if (head.parents) {
-        for (int c = lane; c < head.classes; c += 32)
+        for (int c = lane; c < head.classes; c += WARP_SIZE)
             if (raw.path_probability(c) > 0.5f) box.class_id = c;
         bool chosen =
             int(across_warp(float(box.class_id), larger)) == box.class_id && box.class_id >= 0;
@@ -98,14 +98,14 @@ __device__ inline void score_classes(const Job &job, int picture, const RawBox<T
         factor *=
             1 - (raw.activated(1) + raw.activated(3) + raw.activated(5) + raw.activated(7)) / 4;
     if (head.softmax) {
-        for (int c = lane; c < head.classes; c += 32)
+        for (int c = lane; c < head.classes; c += WARP_SIZE)
             best = fmaxf(best, raw.of_class(c));
         best = across_warp(best, larger);
-        for (int c = lane; c < head.classes; c += 32)
+        for (int c = lane; c < head.classes; c += WARP_SIZE)
             sum += __expf(raw.of_class(c) - best);
         factor /= across_warp(sum, [](float a, float b) { return a + b; });
     }
-    for (int first = 0; first < head.classes; first += 32) {
+    for (int first = 0; first < head.classes; first += WARP_SIZE) {
         box.class_id = first + lane;
         float value = raw.of_class(min(box.class_id, head.classes - 1));
         box.score = box.class_id < head.classes
@@ -129,11 +129,11 @@ __global__ __launch_bounds__(THREADS) void decode_heads(DNT_IN_PLACE Job job) {
         own_objectness = dnt_activate_entry(&head, at, raw);
     }
     bool is_hit = own_anchor < head.anchors && dnt_may_score(&head, own_objectness, job.threshold);
-    for (unsigned hits = __ballot_sync(ALL_LANES, is_hit); hits; hits &= hits - 1) {
+    for (unsigned hits = __ballot_sync(FULL_WARP, is_hit); hits; hits &= hits - 1) {
         int owner = __ffs(int(hits)) - 1, step = dnt_coordinate_step(&head);
-        int cell = __shfl_sync(ALL_LANES, own_cell, owner),
-            anchor = __shfl_sync(ALL_LANES, own_anchor, owner);
-        float objectness = __shfl_sync(ALL_LANES, own_objectness, owner);
+        int cell = __shfl_sync(FULL_WARP, own_cell, owner),
+            anchor = __shfl_sync(FULL_WARP, own_anchor, owner);
+        float objectness = __shfl_sync(FULL_WARP, own_objectness, owner);
         RawBox<T> raw(input, picture, cell, anchor);
         dnt_rect rect = dnt_decode_rect(&head, cell, anchor,
                                         {raw.activated(0), raw.activated(step),

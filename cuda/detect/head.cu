@@ -96,15 +96,15 @@ struct SoftmaxParts {
     float largest[PARTS][CELLS], sums[PARTS][CELLS];
 
     __device__ void join(float &best, float &sum) {
-        int lane = int(threadIdx.x % CELLS), part = int(threadIdx.x / CELLS);
-        largest[part][lane] = best;
-        sums[part][lane] = sum;
+        int cell = int(threadIdx.x % CELLS), part = int(threadIdx.x / CELLS);
+        largest[part][cell] = best;
+        sums[part][cell] = sum;
         __syncthreads();
         for (auto &each : largest)
-            best = fmaxf(best, each[lane]);
+            best = fmaxf(best, each[cell]);
         sum = 0;
         for (int i = 0; i < PARTS; i++)
-            sum += sums[i][lane] * __expf(largest[i][lane] - best);
+            sum += sums[i][cell] * __expf(largest[i][cell] - best);
     }
 };
 

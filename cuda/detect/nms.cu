@@ -87,22 +87,23 @@ __device__ void thin_out(const List &list, Entry *entries, int first, int count,
 }
 
 template <class List>
-__device__ void contest(const List &list, Entry *entries, int count, dnt_nms_rule rule) {
+__device__ void suppress_greedily(const List &list, Entry *entries, int count, dnt_nms_rule rule) {
     __shared__ __align__(16) dnt_rect chunk[CHUNK];
     __shared__ unsigned victims[CHUNK];
     __shared__ Winners winners;
-    int lane = int(threadIdx.x % 32), warp = int(threadIdx.x / 32), warps = int(blockDim.x / 32);
+    int lane = int(threadIdx.x % WARP_SIZE), warp = int(threadIdx.x / WARP_SIZE),
+        warps = int(blockDim.x / WARP_SIZE);
     sort_best_first(list, entries, count);
     for (int first = 0; first < count; first += CHUNK) {
         bool standing = first + lane < count && entries[first + lane].score > 0;
-        unsigned survivors = __ballot_sync(ALL_LANES, standing);
+        unsigned survivors = __ballot_sync(FULL_WARP, standing);
         if (!survivors) continue;
         dnt_rect own = standing ? list.rect(entries[first + lane].index) : dnt_rect{};
         if (warp == 0) chunk[lane] = own;
         __syncthreads();
         for (int i = warp; i < CHUNK; i += warps) {
             unsigned beaten =
-                __ballot_sync(ALL_LANES, lane > i && dnt_suppresses(rule, chunk[i], own));
+                __ballot_sync(FULL_WARP, lane > i && dnt_suppresses(rule, chunk[i], own));
             if (lane == 0) victims[i] = beaten;
         }
         __syncthreads();
@@ -142,7 +143,7 @@ __device__ void suppress_list(const List &list, Entry *overflow, dnt_nms_rule ru
     for (int i = int(threadIdx.x); i < SHARED_ENTRIES && entries != nearby; i += int(blockDim.x))
         overflow[i] = nearby[i];
     __syncthreads();
-    if (count > 1) contest(list, entries, count, rule);
+    if (count > 1) suppress_greedily(list, entries, count, rule);
     list.settle(entries, count);
 }
 

@@ -13,17 +13,17 @@ template <class T>
 __global__ void add(dnt_op op, Places places, int *overflow) {
     Place at;
     if (!places.find_mine(at)) return;
-    Lanes sum = load_lanes<T>(op.in, at.n, at.y, at.x, at.channel), other = {};
-    if (at.channel < op.other.c) other = load_lanes<T>(op.other, at.n, at.y, at.x, at.channel);
+    Channels sum = load_channels<T>(op.in, at.n, at.y, at.x, at.channel), other = {};
+    if (at.channel < op.other.c) other = load_channels<T>(op.other, at.n, at.y, at.x, at.channel);
 #pragma unroll
-    for (int i = 0; i < DNT_LANES; i++) {
+    for (int i = 0; i < DNT_CHANNEL_PACK; i++) {
         int channel = at.channel + i;
         sum.at[i] = channel < op.out.c ? sum.at[i] * weight(op.in_weights, channel) : 0;
         if (channel < min(op.other.c, op.out.c))
             sum.at[i] += other.at[i] * weight(op.other_weights, channel);
     }
-    activate_lanes(op.activation, sum);
-    store_lanes<T>(op.out, at.n, at.y, at.x, at.channel, sum, overflow);
+    activate_channels(op.activation, sum);
+    store_channels<T>(op.out, at.n, at.y, at.x, at.channel, sum, overflow);
 }
 
 template <class T>
@@ -31,14 +31,14 @@ __global__ void multiply(dnt_op op, Places places, int *overflow) {
     Place at;
     if (!places.find_mine(at)) return;
     bool one_channel = op.other.c == 1;
-    Lanes product = load_lanes<T>(op.in, at.n, at.y, at.x, at.channel);
-    Lanes other = load_lanes<T>(op.other, at.n, min(at.y, op.other.h - 1),
-                                min(at.x, op.other.w - 1), one_channel ? 0 : at.channel);
+    Channels product = load_channels<T>(op.in, at.n, at.y, at.x, at.channel);
+    Channels other = load_channels<T>(op.other, at.n, min(at.y, op.other.h - 1),
+                                      min(at.x, op.other.w - 1), one_channel ? 0 : at.channel);
 #pragma unroll
-    for (int i = 0; i < DNT_LANES; i++)
+    for (int i = 0; i < DNT_CHANNEL_PACK; i++)
         product.at[i] *= at.channel + i >= op.out.c ? 0 : one_channel ? other.at[0] : other.at[i];
-    activate_lanes(op.activation, product);
-    store_lanes<T>(op.out, at.n, at.y, at.x, at.channel, product, overflow);
+    activate_channels(op.activation, product);
+    store_channels<T>(op.out, at.n, at.y, at.x, at.channel, product, overflow);
 }
 
 } // namespace

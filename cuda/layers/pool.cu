@@ -20,18 +20,18 @@ __global__ __launch_bounds__(128, 4) void max_pool(dnt_tensor in, dnt_tensor out
     if (!places.find_mine(at)) return;
     int size = Size ? Size : window.size;
     int top = at.y * window.stride_y - window.pad, left = at.x * window.stride_x - window.pad;
-    Pack<T, DNT_LANES> best;
+    Pack<T, DNT_CHANNEL_PACK> best;
 #pragma unroll
-    for (int i = 0; i < DNT_LANES; i++)
+    for (int i = 0; i < DNT_CHANNEL_PACK; i++)
         best.at[i] = T(-INFINITY);
 #pragma unroll
     for (int dy = 0; dy < size; dy++)
 #pragma unroll
         for (int dx = 0; dx < size; dx++) {
             int y = min(max(top + dy, 0), in.h - 1), x = min(max(left + dx, 0), in.w - 1);
-            auto cell = load_pack<DNT_LANES>(address<T>(in, at.n, y, x, at.channel));
+            auto cell = load_pack<DNT_CHANNEL_PACK>(address<T>(in, at.n, y, x, at.channel));
 #pragma unroll
-            for (int i = 0; i < DNT_LANES; i++)
+            for (int i = 0; i < DNT_CHANNEL_PACK; i++)
                 best.at[i] = larger(best.at[i], cell.at[i]);
         }
     store_pack(const_cast<T *>(address<T>(out, at.n, at.y, at.x, at.channel)), best);
@@ -41,7 +41,7 @@ __global__ __launch_bounds__(128, 4) void max_pool(dnt_tensor in, dnt_tensor out
 template <class T, int Team>
 __global__ void average_pool(dnt_tensor in, dnt_tensor out, dnt_window window, Places places,
                              int *overflow) {
-    __shared__ Lanes partial[Team];
+    __shared__ Channels partial[Team];
     unsigned index = Team > 1 ? blockIdx.x : blockIdx.x * blockDim.x + threadIdx.x;
     int member = Team > 1 ? int(threadIdx.x) : 0;
     await_previous_kernel();
@@ -50,22 +50,22 @@ __global__ void average_pool(dnt_tensor in, dnt_tensor out, dnt_window window, P
     int top = at.y * window.stride_y - window.pad, left = at.x * window.stride_x - window.pad;
     int rows = min(top + window.size, in.h) - max(top, 0),
         columns = min(left + window.size, in.w) - max(left, 0);
-    Lanes sum = {};
+    Channels sum = {};
     for (int cell = member; cell < rows * columns; cell += Team) {
-        Lanes value = load_lanes<T>(in, at.n, max(top, 0) + cell / columns,
-                                    max(left, 0) + cell % columns, at.channel);
-        for (int i = 0; i < DNT_LANES; i++)
+        Channels value = load_channels<T>(in, at.n, max(top, 0) + cell / columns,
+                                          max(left, 0) + cell % columns, at.channel);
+        for (int i = 0; i < DNT_CHANNEL_PACK; i++)
             sum.at[i] += value.at[i];
     }
     for (int half = Team / 2; half > 0; half /= 2) {
         if (member >= half && member < 2 * half) partial[member] = sum;
         __syncthreads();
-        for (int i = 0; i < DNT_LANES && member < half; i++)
+        for (int i = 0; i < DNT_CHANNEL_PACK && member < half; i++)
             sum.at[i] += partial[member + half].at[i];
     }
-    for (int i = 0; i < DNT_LANES; i++)
+    for (int i = 0; i < DNT_CHANNEL_PACK; i++)
         sum.at[i] /= float(rows * columns);
-    if (member == 0) store_lanes<T>(out, at.n, at.y, at.x, at.channel, sum, overflow);
+    if (member == 0) store_channels<T>(out, at.n, at.y, at.x, at.channel, sum, overflow);
 }
 
 template <class T>

@@ -5,7 +5,7 @@
 namespace dnt {
 namespace {
 
-// Step is DNT_LANES where both views are whole groups, else 1.
+// Step is DNT_CHANNEL_PACK where both views are whole packs, else 1.
 template <class T, int Step>
 __global__ void copy(dnt_tensor in, dnt_tensor out, Divisor repeat, float scale, Places places,
                      int *overflow) {
@@ -46,14 +46,14 @@ dnt_status rearrange_as(const dnt_op &op, const dnt_launch &how) {
     dnt_tensor written = op.out;
     if (op.kind == DNT_OP_COPY) {
         written.c += op.zeros;
-        bool grouped = op.in.c % DNT_LANES == 0 && op.zeros == 0 &&
-                       is_aligned(op.in.data, DNT_LANES * sizeof(T)) &&
-                       is_aligned(op.out.data, DNT_LANES * sizeof(T));
-        Places places(written, grouped ? DNT_LANES : 1);
-        return launch(grouped ? copy<T, DNT_LANES> : copy<T, 1>, flat_grid(places.count, how),
+        bool packed = op.in.c % DNT_CHANNEL_PACK == 0 && op.zeros == 0 &&
+                      is_aligned(op.in.data, DNT_CHANNEL_PACK * sizeof(T)) &&
+                      is_aligned(op.out.data, DNT_CHANNEL_PACK * sizeof(T));
+        Places places(written, packed ? DNT_CHANNEL_PACK : 1);
+        return launch(packed ? copy<T, DNT_CHANNEL_PACK> : copy<T, 1>, flat_grid(places.count, how),
                       op.in, op.out, Divisor(op.out.w / op.in.w), op.scale, places, how.overflow);
     }
-    written.c = dnt_round_up(written.c, DNT_LANES);
+    written.c = dnt_round_up(written.c, DNT_CHANNEL_PACK);
     dnt_tensor walked = op.kind == DNT_OP_REORG ? op.in : op.out;
     int stride = op.window.stride_x;
     Reorg by = {Divisor(walked.w), Divisor(walked.h), Divisor(walked.c / (stride * stride)),

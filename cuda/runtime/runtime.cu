@@ -7,6 +7,7 @@ namespace dnt {
 namespace {
 
 constexpr int MOST_CARDS = 64;
+constexpr int SHARED_WITHOUT_OPT_IN = 48 << 10;
 Card cards[MOST_CARDS];
 pthread_mutex_t cards_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -95,7 +96,7 @@ dnt_status launch_raw(const void *kernel, const Grid &grid, void **arguments) {
     cudaLaunchAttribute attributes[2] = {};
     cudaLaunchConfig_t config = {grid.blocks, grid.threads, size_t(grid.shared),
                                  grid.stream, attributes,   0};
-    if (grid.overlap && current_card().code >= 90) {
+    if (grid.pdl && current_card().code >= 90) {
         attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
         attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
     }
@@ -104,7 +105,7 @@ dnt_status launch_raw(const void *kernel, const Grid &grid, void **arguments) {
         attributes[config.numAttrs++].val.clusterDim = {unsigned(grid.cluster), 1, 1};
     }
     // Always the card's limit: a smaller one could undercut another thread's launch of this kernel.
-    if (grid.shared > 48 << 10)
+    if (grid.shared > SHARED_WITHOUT_OPT_IN)
         DNT_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                       current_card().shared_per_block));
     return check(cudaLaunchKernelExC(&config, kernel, arguments), "a launch");

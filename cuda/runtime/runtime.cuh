@@ -51,7 +51,7 @@ struct Grid {
     dim3 blocks, threads;
     cudaStream_t stream;
     int shared = 0;
-    bool overlap = false; // only for kernels that call await_previous_kernel()
+    bool pdl = false; // programmatic dependent launch; the kernel must call await_previous_kernel()
     int cluster = 1;
 };
 
@@ -74,8 +74,8 @@ inline Grid flat_grid(int items, const dnt_launch &how, int threads = 128) {
     return {unsigned(items - 1) / threads + 1, unsigned(threads), how.stream, 0, how.overlap};
 }
 
-// A kernel launched with `overlap` runs up to here while the previous one is still at work. It may
-// read weights before, but no tensor.
+// With programmatic dependent launch, a kernel runs up to here while the previous one is still at
+// work. It may read weights before, but no tensor.
 __device__ inline void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -125,7 +125,8 @@ __host__ __device__ inline bool is_aligned(const void *pointer, size_t bytes) {
     return uintptr_t(pointer) % bytes == 0;
 }
 
-constexpr unsigned ALL_LANES = 0xffffffffu;
-constexpr float HALF_OVERFLOW = 65520; // the least that rounds to infinity
+constexpr int WARP_SIZE = 32;
+constexpr unsigned FULL_WARP = 0xffffffffu; // a mask of all its lanes
+constexpr float HALF_OVERFLOW = 65520;      // the least that rounds to infinity
 
 } // namespace dnt

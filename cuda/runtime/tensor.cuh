@@ -1,10 +1,10 @@
-// For kernels in which a thread makes one group of lanes of one pixel, in fp16 or fp32.
+// For kernels in which a thread makes one pack of channels of one pixel, in fp16 or fp32.
 #pragma once
 #include "runtime/runtime.cuh"
 
 namespace dnt {
 
-using Lanes = Pack<float, DNT_LANES>;
+using Channels = Pack<float, DNT_CHANNEL_PACK>;
 
 template <class T>
 __device__ inline const T *address(const dnt_tensor &tensor, int n, int y, int x, int channel) {
@@ -12,15 +12,15 @@ __device__ inline const T *address(const dnt_tensor &tensor, int n, int y, int x
            (((n * tensor.h + y) * tensor.w + x) * tensor.pitch + channel);
 }
 
-template <class T, int Count = DNT_LANES>
-__device__ inline Pack<float, Count> load_lanes(const dnt_tensor &tensor, int n, int y, int x,
-                                                int channel) {
+template <class T, int Count = DNT_CHANNEL_PACK>
+__device__ inline Pack<float, Count> load_channels(const dnt_tensor &tensor, int n, int y, int x,
+                                                   int channel) {
     auto stored = load_pack<Count>(address<T>(tensor, n, y, x, channel));
-    Pack<float, Count> lanes;
+    Pack<float, Count> channels;
 #pragma unroll
     for (int i = 0; i < Count; i++)
-        lanes.at[i] = float(stored.at[i]);
-    return lanes;
+        channels.at[i] = float(stored.at[i]);
+    return channels;
 }
 
 template <class T>
@@ -30,31 +30,31 @@ __device__ inline T narrow(float value, int *overflow) {
 }
 
 template <class T, int Count>
-__device__ inline void store_lanes(const dnt_tensor &tensor, int n, int y, int x, int channel,
-                                   const Pack<float, Count> &lanes, int *overflow) {
+__device__ inline void store_channels(const dnt_tensor &tensor, int n, int y, int x, int channel,
+                                      const Pack<float, Count> &channels, int *overflow) {
     Pack<T, Count> stored;
 #pragma unroll
     for (int i = 0; i < Count; i++)
-        stored.at[i] = narrow<T>(lanes.at[i], overflow);
+        stored.at[i] = narrow<T>(channels.at[i], overflow);
     store_pack(const_cast<T *>(address<T>(tensor, n, y, x, channel)), stored);
 }
 
-// Out of line, since all the formulas for each lane would be most of a kernel.
+// Out of line, since all the formulas for each channel would be most of a kernel.
 __device__ inline __noinline__ float activate_slowly(dnt_activation activation, float x) {
     return dnt_activate(activation, x);
 }
 
 template <int Count>
-__device__ inline void activate_lanes(dnt_activation activation, Pack<float, Count> &lanes) {
+__device__ inline void activate_channels(dnt_activation activation, Pack<float, Count> &channels) {
     if (activation > DNT_RELU) {
 #pragma unroll
-        for (float &x : lanes.at)
+        for (float &x : channels.at)
             x = activate_slowly(activation, x);
         return;
     }
     float slope = activation == DNT_LINEAR ? 1 : activation == DNT_LEAKY ? 0.1f : 0;
 #pragma unroll
-    for (float &x : lanes.at)
+    for (float &x : channels.at)
         x = fmaxf(x, slope * x);
 }
 
@@ -64,16 +64,16 @@ struct Place {
 
 // Numbers the places of a tensor, `step` channels apart, in memory order.
 struct Places {
-    Divisor groups, width, height;
+    Divisor packs, width, height;
     int count, step;
 
-    Places(const dnt_tensor &tensor, int channels_each = DNT_LANES)
-        : groups(dnt_divide_up(tensor.c, channels_each)), width(tensor.w), height(tensor.h),
-          count(dnt_pixels(tensor) * groups.value), step(channels_each) {}
+    Places(const dnt_tensor &tensor, int channels_each = DNT_CHANNEL_PACK)
+        : packs(dnt_divide_up(tensor.c, channels_each)), width(tensor.w), height(tensor.h),
+          count(dnt_pixels(tensor) * packs.value), step(channels_each) {}
 
     __device__ Place at(int index) const {
         Place place;
-        place.channel = groups.split(index) * step;
+        place.channel = packs.split(index) * step;
         place.x = width.split(index);
         place.y = height.split(index);
         place.n = index;

@@ -45,10 +45,10 @@ typedef struct {
     atomic_bool told_of_nvjpeg;
     _Atomic dnt_status failure;
     char *reason;
-} crew;
+} scheduler;
 
 typedef struct {
-    crew *crew;
+    scheduler *scheduler;
     dnt_picture *pictures;
     jpeg_queue *jpegs;
 } worker;
@@ -59,7 +59,7 @@ static void note_signal(int number) {
     if (number != SIGUSR1) interrupted = true;
 }
 
-static void fail(crew *c, dnt_status status) {
+static void fail(scheduler *c, dnt_status status) {
     if (status == DNT_OK) return;
     pthread_mutex_lock(&c->lock);
     if (!c->failure) {
@@ -69,13 +69,13 @@ static void fail(crew *c, dnt_status status) {
     pthread_mutex_unlock(&c->lock);
 }
 
-static bool is_stopping(crew *c) {
+static bool is_stopping(scheduler *c) {
     if (interrupted) fail(c, DNT_FAIL(DNT_BUSY, "interrupted"));
     return c->failure;
 }
 
 /* stb_image turns a JPEG into four channels a fifth sooner than into three, with the same bits. */
-static dnt_status decode_here(const crew *c, frame *f) {
+static dnt_status decode_here(const scheduler *c, frame *f) {
     return decode_picture(f, c->channels == 3 && is_jpeg(&f->stored) ? 4 : c->channels);
 }
 
@@ -84,13 +84,13 @@ static dnt_status start_decoding(const worker *w, frame *f) {
     DNT_TRY(read_picture_file(f));
     if (w->jpegs && is_jpeg(&f->stored) && f->orientation == 1 && queue_jpeg(w->jpegs, f))
         return DNT_OK;
-    return decode_here(w->crew, f);
+    return decode_here(w->scheduler, f);
 }
 
 static void finish_decoding(const worker *w, frame *first, const frame *end) {
     if (!w->jpegs || decode_queued_jpegs(w->jpegs)) return;
     for (frame *f = first; f < end; f++)
-        if (f->picture.on_device && decode_here(w->crew, f)) skip_source(&f->from);
+        if (f->picture.on_device && decode_here(w->scheduler, f)) skip_source(&f->from);
 }
 
 static dnt_status copy_boxes(const dnt_detector *detector, int picture, frame *into) {
@@ -102,7 +102,7 @@ static dnt_status copy_boxes(const dnt_detector *detector, int picture, frame *i
 }
 
 static dnt_status find_boxes(const worker *w, frame *first, const frame *end) {
-    crew *c = w->crew;
+    scheduler *c = w->scheduler;
     int count = 0;
     for (const frame *f = first; f < end; f++)
         if (!f->from.is_skipped) w->pictures[count++] = f->picture;
@@ -135,7 +135,7 @@ static void drop_pixels(frame *f) {
 }
 
 static void process(const worker *w, batch *b) {
-    crew *c = w->crew;
+    scheduler *c = w->scheduler;
     frame *first = b->frames, *last = first + b->count - 1;
     long long held = 0;
     for (frame *f = first; f <= last && !is_stopping(c); f++) {
@@ -152,7 +152,7 @@ static void process(const worker *w, batch *b) {
     }
 }
 
-static void emit(crew *c, frame *f) {
+static void emit(scheduler *c, frame *f) {
     clear_progress();
     if (f->from.is_skipped) {
         dnt_tell("%s: %s", f->from.path ? f->from.path : "",
@@ -164,7 +164,7 @@ static void emit(crew *c, frame *f) {
     }
 }
 
-static void reset_frame(const crew *c, frame *f) {
+static void reset_frame(const scheduler *c, frame *f) {
     if (f->result) c->sink.discard(f->result);
     free_source(&f->from);
     free_bytes(&f->stored);
@@ -172,7 +172,7 @@ static void reset_frame(const crew *c, frame *f) {
     *f = (frame){.boxes = f->boxes};
 }
 
-static void emit_batch(crew *c, batch *b) {
+static void emit_batch(scheduler *c, batch *b) {
     pthread_mutex_lock(&c->writing);
     for (frame *f = b->frames; f < b->frames + b->count; f++) {
         if (!is_stopping(c)) emit(c, f);
@@ -182,7 +182,7 @@ static void emit_batch(crew *c, batch *b) {
 }
 
 /* While a batch is being emitted its place is empty, so no other thread starts on the next. */
-static void hand_in(crew *c, batch *b, long long turn) {
+static void hand_in(scheduler *c, batch *b, long long turn) {
     pthread_mutex_lock(&c->lock);
     c->ready[turn % MOST_BATCHES] = b;
     while ((b = c->ready[c->turn % MOST_BATCHES])) {
@@ -198,7 +198,7 @@ static void hand_in(crew *c, batch *b, long long turn) {
     pthread_mutex_unlock(&c->lock);
 }
 
-static batch *read_batch(crew *c, long long *turn) {
+static batch *read_batch(scheduler *c, long long *turn) {
     pthread_mutex_lock(&c->reading);
     pthread_mutex_lock(&c->lock);
     while (c->spare_count == 0)
@@ -217,18 +217,18 @@ static batch *read_batch(crew *c, long long *turn) {
 }
 
 static void turn_to_nvjpeg(worker *w, long long place) {
-    const run *r = w->crew->run;
+    const run *r = w->scheduler->run;
     if (!r->first_for_nvjpeg || place < r->first_for_nvjpeg || await_gpu_jpeg()) return;
-    fail(w->crew, open_jpeg_queue(r->options.batch, &w->jpegs));
-    if (atomic_exchange(&w->crew->told_of_nvjpeg, true)) return;
-    pthread_mutex_lock(&w->crew->writing);
+    fail(w->scheduler, open_jpeg_queue(r->options.batch, &w->jpegs));
+    if (atomic_exchange(&w->scheduler->told_of_nvjpeg, true)) return;
+    pthread_mutex_lock(&w->scheduler->writing);
     clear_progress();
     dnt_tell("decoding with nvJPEG; -decoder stb gives stock's exact pixels");
-    pthread_mutex_unlock(&w->crew->writing);
+    pthread_mutex_unlock(&w->scheduler->writing);
 }
 
 static void *work(void *argument) {
-    crew *c = argument;
+    scheduler *c = argument;
     worker w = {c, calloc(c->run->options.batch, sizeof *w.pictures), NULL};
     if (!w.pictures) fail(c, DNT_OUT_OF_MEMORY);
     for (bool more = w.pictures; more;) {
@@ -245,7 +245,7 @@ static void *work(void *argument) {
 }
 
 /* Of both, fewer will do where memory is short. */
-static dnt_status equip(crew *c) {
+static dnt_status equip(scheduler *c) {
     const run *r = c->run;
     while (c->idle_count < r->detectors &&
            dnt_share(r->detector, NULL, &c->idle[c->idle_count]) == DNT_OK)
@@ -259,7 +259,7 @@ static dnt_status equip(crew *c) {
     return c->spare_count ? DNT_OK : DNT_OUT_OF_MEMORY;
 }
 
-static void unequip(crew *c) {
+static void unequip(scheduler *c) {
     for (int i = 0; i < c->idle_count; i++)
         if (c->idle[i] != c->run->detector) dnt_close(c->idle[i]);
     for (int i = 0; i < c->spare_count; i++) {
@@ -275,7 +275,7 @@ static double seconds_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static void supervise(crew *c, const pthread_t *threads, int count) {
+static void supervise(scheduler *c, const pthread_t *threads, int count) {
     enum { SECOND = 1000000000, TICK = SECOND / 5 };
     double start = seconds_now();
     while (count > 0) {
@@ -298,16 +298,16 @@ static void supervise(crew *c, const pthread_t *threads, int count) {
 }
 
 dnt_status run_all(run *r, sink to) {
-    crew c = {r,
-              to,
-              dnt_get(r->detector, DNT_INPUT_CHANNELS),
-              BUDGET_OF(BYTES_IN_FLIGHT),
-              .reading = PTHREAD_MUTEX_INITIALIZER,
-              .writing = PTHREAD_MUTEX_INITIALIZER,
-              .lock = PTHREAD_MUTEX_INITIALIZER,
-              .changed = PTHREAD_COND_INITIALIZER,
-              .idle = {r->detector},
-              .idle_count = 1};
+    scheduler c = {r,
+                   to,
+                   dnt_get(r->detector, DNT_INPUT_CHANNELS),
+                   BUDGET_OF(BYTES_IN_FLIGHT),
+                   .reading = PTHREAD_MUTEX_INITIALIZER,
+                   .writing = PTHREAD_MUTEX_INITIALIZER,
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .changed = PTHREAD_COND_INITIALIZER,
+                   .idle = {r->detector},
+                   .idle_count = 1};
     fail(&c, equip(&c));
 
     const int signals[] = {SIGINT, SIGTERM, SIGUSR1};

@@ -3,9 +3,9 @@
 #include "core/math/activation.h"
 #include "darknet_turbo_ops.h"
 
-/* Channels are stored in whole groups of this many, 16 bytes of fp16. The spare lanes of the last
- * group hold finite values that no result depends on. */
-enum { DNT_LANES = 8 };
+/* Channels are stored in whole groups of this many, 16 bytes of fp16. The padding channels of the
+ * last group hold finite values that no result depends on. */
+enum { DNT_CHANNEL_PACK = 8 };
 
 /* [n][h][w][c], with `pitch` elements from pixel to pixel: a view of some of a buffer's channels.
  */
@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     int inputs, outputs, groups, size;
-    int input_lanes; /* channels stored for each input pixel, spare ones included */
+    int padded_inputs; /* channels stored for each input pixel, spare ones included */
 } dnt_filter_shape;
 
 /* In host memory. Weights are darknet's [output][input / groups][y][x], to be multiplied by their
@@ -54,7 +54,7 @@ typedef struct {
     dnt_op_kind kind;
     dnt_type type; /* DNT_F16 or DNT_F32 */
     /* `other` may be absent, and for DNT_OP_ADD differ in channels. Only DNT_OP_COPY takes views
-     * that start inside a group of lanes. */
+     * that start inside a group of channels. */
     dnt_tensor in, other, out;
     dnt_window window;
     dnt_activation activation;
@@ -66,8 +66,8 @@ typedef struct {
     dnt_tiling tiling;
 
     float scale;
-    int zeros;                               /* lanes that a copy clears behind its last channel */
-    const float *in_weights, *other_weights; /* one a lane; null for 1 */
+    int zeros; /* channels that a copy clears behind its last channel */
+    const float *in_weights, *other_weights; /* one a channel; null for 1 */
 } dnt_op;
 
 typedef struct {

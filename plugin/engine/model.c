@@ -47,7 +47,7 @@ void dnt_model_release(dnt_model *model) {
 }
 
 static size_t shortcut_floats(const dnt_layer *layer, dnt_shape shape) {
-    return (size_t)layer->source_count * dnt_round_up(shape.c, DNT_LANES);
+    return (size_t)layer->source_count * dnt_round_up(shape.c, DNT_CHANNEL_PACK);
 }
 
 size_t dnt_constant_bytes(const dnt_graph *graph, const dnt_shape *shapes,
@@ -72,10 +72,10 @@ static dnt_status pack_layer(const packer *p, int index, dnt_filter_role role, v
                              p->stream);
     if (layer->kind == DNT_LAYER_SHORTCUT) {
         dnt_shape shape = dnt_shape_of(p->shapes, index);
-        int lanes = dnt_round_up(shape.c, DNT_LANES);
+        int channels = dnt_round_up(shape.c, DNT_CHANNEL_PACK);
         for (int source = 0; source < layer->source_count; source++)
-            for (int c = 0; c < lanes; c++)
-                p->floats[source * lanes + c] =
+            for (int c = 0; c < channels; c++)
+                p->floats[source * channels + c] =
                     c < shape.c ? dnt_shortcut_weight(layer, p->shapes, source, c) : 0;
         return backend->copy(target, p->floats, shortcut_floats(layer, shape) * sizeof(float),
                              p->stream);

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 /* Each layer's constants for one type: its filters by role or, in the first one's place, a weighted
- * shortcut's weights as [source][lane] or a head's tree. Null where there are none. */
+ * shortcut's weights as [source][channel] or a head's tree. Null where there are none. */
 typedef struct {
     void *memory;
     void *(*of_layer)[DNT_FILTER_ROLES];

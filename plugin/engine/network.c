@@ -28,8 +28,8 @@ dnt_op dnt_network_op(const dnt_network *network, int index, int count) {
     if (op.kind == DNT_OP_CONVOLVE) op.filter = constants;
     if (step->term > 0 && constants) {
         op.in_weights = step->term == 1 ? constants : NULL;
-        op.other_weights =
-            (const float *)constants + (size_t)step->term * dnt_round_up(op.out.c, DNT_LANES);
+        op.other_weights = (const float *)constants +
+                           (size_t)step->term * dnt_round_up(op.out.c, DNT_CHANNEL_PACK);
     }
     return op;
 }

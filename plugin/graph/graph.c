@@ -58,10 +58,10 @@ dnt_activation dnt_find_activation(const char *name) {
     return activation;
 }
 
-int dnt_input_lanes(const dnt_graph *graph) {
+int dnt_padded_input_channels(const dnt_graph *graph) {
     const dnt_layer *first = graph->layers;
     bool thin = graph->input.c <= 4 && first->kind == DNT_LAYER_CONVOLUTION && first->groups == 1;
-    return thin ? 4 : dnt_round_up(graph->input.c, DNT_LANES);
+    return thin ? 4 : dnt_round_up(graph->input.c, DNT_CHANNEL_PACK);
 }
 
 bool dnt_has_filter(const dnt_layer *layer, dnt_filter_role role) {
@@ -80,11 +80,12 @@ dnt_filter_shape dnt_layer_filter(const dnt_graph *graph, const dnt_shape *shape
         int channels = dnt_shape_of(shapes, index).c;
         return (dnt_filter_shape){channels, channels, channels,
                                   role == DNT_BLUR_FILTER ? layer->blur_size : 1,
-                                  dnt_round_up(channels, DNT_LANES)};
+                                  dnt_round_up(channels, DNT_CHANNEL_PACK)};
     }
     int inputs = dnt_shape_of(shapes, layer->sources[0]).c;
-    int lanes = index == 0 ? dnt_input_lanes(graph) : dnt_round_up(inputs, DNT_LANES);
-    return (dnt_filter_shape){inputs, layer->filters, layer->groups, layer->size, lanes};
+    int padded =
+        index == 0 ? dnt_padded_input_channels(graph) : dnt_round_up(inputs, DNT_CHANNEL_PACK);
+    return (dnt_filter_shape){inputs, layer->filters, layer->groups, layer->size, padded};
 }
 
 dnt_head dnt_sized_head(dnt_head head, dnt_shape grid, dnt_shape input) {

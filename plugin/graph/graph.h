@@ -113,7 +113,7 @@ const char *dnt_activation_name(dnt_activation activation);
 dnt_activation dnt_find_activation(const char *name);
 
 /* The channels stored for a pixel of the network's input. */
-int dnt_input_lanes(const dnt_graph *graph);
+int dnt_padded_input_channels(const dnt_graph *graph);
 
 /* A [batchnorm] and a blur both run as depthwise convolutions, whose weights no file holds. */
 typedef enum { DNT_OWN_FILTER, DNT_BLUR_FILTER, DNT_FILTER_ROLES } dnt_filter_role;

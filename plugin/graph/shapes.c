@@ -9,7 +9,7 @@ static dnt_status check_size(dnt_shape shape) {
     if (shape.w < 1 || shape.h < 1 || shape.c < 1)
         return MISFIT("a size of %dx%dx%d is empty", shape.w, shape.h, shape.c);
     if (shape.w > DNT_MAX_SIDE || shape.h > DNT_MAX_SIDE || shape.c > DNT_MAX_CHANNELS ||
-        (int64_t)shape.w * shape.h * dnt_round_up(shape.c, DNT_LANES) > DNT_MAX_ELEMENTS)
+        (int64_t)shape.w * shape.h * dnt_round_up(shape.c, DNT_CHANNEL_PACK) > DNT_MAX_ELEMENTS)
         return DNT_FAIL(
             DNT_UNSUPPORTED,
             "a size of %dx%dx%d is past the limit of %d a side, %d channels and 2^31 values",

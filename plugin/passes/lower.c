@@ -35,14 +35,15 @@ static void count_readers(const dnt_graph *graph, int *readers) {
 }
 
 static dnt_view new_view(dnt_plan *plan, dnt_shape shape) {
-    plan->buffers[plan->buffer_count] = (dnt_buffer){.pixels = shape.w * shape.h,
-                                                     .pitch = dnt_round_up(shape.c, DNT_LANES),
-                                                     .parent = DNT_NO_BUFFER};
+    plan->buffers[plan->buffer_count] =
+        (dnt_buffer){.pixels = shape.w * shape.h,
+                     .pitch = dnt_round_up(shape.c, DNT_CHANNEL_PACK),
+                     .parent = DNT_NO_BUFFER};
     return (dnt_view){plan->buffer_count++, 0, shape};
 }
 
-static int spare_lanes(dnt_view view) {
-    return dnt_round_up(view.shape.c, DNT_LANES) - view.shape.c;
+static int padding_channels(dnt_view view) {
+    return dnt_round_up(view.shape.c, DNT_CHANNEL_PACK) - view.shape.c;
 }
 
 static dnt_view new_output(const planner *p) {
@@ -145,10 +146,10 @@ static dnt_view route_part(const planner *p, int source) {
 
 static dnt_view plan_route(const planner *p) {
     int count = layer_in_hand(p)->source_count;
-    if (count == 1 && route_part(p, 0).channel % DNT_LANES == 0) return route_part(p, 0);
+    if (count == 1 && route_part(p, 0).channel % DNT_CHANNEL_PACK == 0) return route_part(p, 0);
     bool whole_groups = true;
     for (int i = 0; i < count; i++)
-        whole_groups &= route_part(p, i).shape.c % DNT_LANES == 0;
+        whole_groups &= route_part(p, i).shape.c % DNT_CHANNEL_PACK == 0;
 
     dnt_view out = new_output(p), slot = out;
     for (int i = 0; i < count; i++, slot.channel += slot.shape.c) {
@@ -162,7 +163,7 @@ static dnt_view plan_route(const planner *p) {
             buffer->parent_channel = slot.channel;
         } else {
             dnt_step *copy = add_step(p, DNT_OP_COPY, part, slot);
-            if (i == count - 1) copy->op.zeros = spare_lanes(out);
+            if (i == count - 1) copy->op.zeros = padding_channels(out);
         }
     }
     return out;
@@ -201,7 +202,7 @@ static dnt_view plan_upsample(const planner *p) {
         return step->out = new_output(p);
     }
     step = add_step(p, DNT_OP_COPY, source_view(p, 0), new_output(p));
-    step->op.zeros = spare_lanes(step->out);
+    step->op.zeros = padding_channels(step->out);
     return step->out;
 }
 
@@ -241,7 +242,7 @@ dnt_status dnt_make_plan(const dnt_graph *graph, const dnt_backend *backend, dnt
     }
     count_readers(graph, p.readers);
     plan->views[0] = new_view(plan, plan->shapes[0]);
-    plan->buffers[0].pitch = dnt_input_lanes(graph);
+    plan->buffers[0].pitch = dnt_padded_input_channels(graph);
     for (int last = dnt_last_head(graph); p.index <= last; p.index++) {
         dnt_view out = plan_layer(&p);
         plan->views[p.index + 1] = layer_in_hand(&p)->blur_size ? plan_blur(&p, out) : out;

@@ -7,7 +7,7 @@
  *   layers       each step: its time, its floor and its kernel
  *   tilings      every tiling of each distinct convolution, as CSV, to fit the cost model
  *   memory       megabytes of the card beyond the context
- *   save=FILE    the input and the raw heads, as stored: fp16 [n][h][w][lanes] */
+ *   save=FILE    the input and the raw heads, as stored: fp16 [n][h][w][channel] */
 #include "core/tiling.h"
 #include "engine/detector.h"
 #include "engine/mode.h"
@@ -94,7 +94,7 @@ static void print_tilings(const dnt_network *network) {
         dnt_op op = dnt_network_op(network, i, network->batch);
         if (op.kind != DNT_OP_CONVOLVE) continue;
         snprintf(seen[i], sizeof *seen, "%d,%d,%d,%d,%d,%d,%d", dnt_pixels(dnt_convolved(&op)),
-                 op.filter_shape.input_lanes, op.out.c, op.window.size, op.window.stride_x,
+                 op.filter_shape.padded_inputs, op.out.c, op.window.size, op.window.stride_x,
                  op.other.data != NULL, op.activation + 100 * op.then_upsample);
         int first = 0;
         while (strcmp(seen[first], seen[i]) != 0)

@@ -84,10 +84,10 @@ def serve_peer(case: Case, files: Files, eager: bool, orders: Connection) -> Non
     model = model.half().cuda().to(memory_format=torch.channels_last)
     saved = torch.from_numpy(np.fromfile(files.saved, np.float16)).cuda()
 
-    def take(height: int, width: int, channels: int, lanes: int) -> torch.Tensor:
+    def take(height: int, width: int, channels: int, pitch: int) -> torch.Tensor:
         nonlocal saved
-        count = case.batch * height * width * lanes
-        part, saved = saved[:count].view(case.batch, height, width, lanes), saved[count:]
+        count = case.batch * height * width * pitch
+        part, saved = saved[:count].view(case.batch, height, width, pitch), saved[count:]
         return part[..., :channels].contiguous().permute(0, 3, 1, 2)
 
     pictures = take(case.height, case.width, 3, 4)

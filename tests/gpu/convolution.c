@@ -53,12 +53,13 @@ static void pack_both(dnt_op *host, dnt_op *device, float bias) {
 static void check_all_tilings(convolution c) {
     const dnt_backend *gpu = need_gpu();
     dnt_window window = c.window;
-    int lanes = c.stem ? 4 : dnt_round_up(c.inputs, DNT_LANES),
+    int channels = c.stem ? 4 : dnt_round_up(c.inputs, DNT_CHANNEL_PACK),
         padding = 2 * window.pad / window.dilation - window.size;
     int h = (c.h + padding) / window.stride_y + 1, w = (c.w + padding) / window.stride_x + 1;
-    twin in = random_twin(c.type, c.n, c.h, c.w, c.inputs, lanes), other = {0};
+    twin in = random_twin(c.type, c.n, c.h, c.w, c.inputs, channels), other = {0};
     if (c.residual)
-        other = random_twin(c.type, c.n, h, w, c.outputs, dnt_round_up(c.outputs, DNT_LANES));
+        other =
+            random_twin(c.type, c.n, h, w, c.outputs, dnt_round_up(c.outputs, DNT_CHANNEL_PACK));
     twin out = blank_twin(c.type, c.n,
                           c.upsample ? 2 * h
                           : c.pool   ? h / 2
@@ -66,7 +67,7 @@ static void check_all_tilings(convolution c) {
                           c.upsample ? 2 * w
                           : c.pool   ? w / 2
                                      : w,
-                          c.outputs, PICK(0, DNT_LANES));
+                          c.outputs, PICK(0, DNT_CHANNEL_PACK));
     dnt_op host = {DNT_OP_CONVOLVE,
                    DNT_F32,
                    in.host,
@@ -74,7 +75,7 @@ static void check_all_tilings(convolution c) {
                    out.host,
                    window,
                    c.bias != 0 ? DNT_LEAKY : random_int(0, DNT_FIRST_UNFUSED - 1),
-                   {c.inputs, c.outputs, c.groups, window.size, lanes},
+                   {c.inputs, c.outputs, c.groups, window.size, channels},
                    NULL,
                    c.upsample,
                    c.pool};
@@ -102,7 +103,7 @@ static void check_all_tilings(convolution c) {
         OK(gpu->finish(NULL));
         CHECK(*launch.overflow == (c.bias > 65520));
         if (!*launch.overflow)
-            check_twin(out, dnt_round_up(c.outputs, DNT_LANES) - c.outputs,
+            check_twin(out, dnt_round_up(c.outputs, DNT_CHANNEL_PACK) - c.outputs,
                        c.type == DNT_F16 ? 6e-4 : 2e-5);
     }
     release_scratch();

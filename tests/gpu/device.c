@@ -76,15 +76,16 @@ static twin make_twin(dnt_type type, dnt_tensor shape, int margin, float *values
     return made;
 }
 
-twin random_twin(dnt_type type, int n, int h, int w, int c, int lanes) {
-    int margin = lanes % DNT_LANES ? 0 : PICK(0, 0, DNT_LANES);
-    dnt_tensor shape = {NULL, n, h, w, c, lanes + margin * PICK(1, 2)};
+twin random_twin(dnt_type type, int n, int h, int w, int c, int channels) {
+    int margin = channels % DNT_CHANNEL_PACK ? 0 : PICK(0, 0, DNT_CHANNEL_PACK);
+    dnt_tensor shape = {NULL, n, h, w, c, channels + margin * PICK(1, 2)};
     float *values = random_floats(elements(shape), -1, 1);
     return make_twin(type, shape, margin, values, stored_as(values, elements(shape), type));
 }
 
 twin blank_twin(dnt_type type, int n, int h, int w, int c, int margin) {
-    dnt_tensor shape = {NULL, n, h, w, c, dnt_round_up(margin + c, DNT_LANES) + PICK(0, DNT_LANES)};
+    dnt_tensor shape = {
+        NULL, n, h, w, c, dnt_round_up(margin + c, DNT_CHANNEL_PACK) + PICK(0, DNT_CHANNEL_PACK)};
     return make_twin(type, shape, margin, scratch(elements(shape) * sizeof(float)),
                      poisoned(elements(shape) * dnt_type_bytes(type)));
 }
@@ -97,7 +98,7 @@ void poison_twin(twin out) {
     free(poison);
 }
 
-void check_twin(twin out, int spare_lanes, double tolerance) {
+void check_twin(twin out, int padding_channels, double tolerance) {
     size_t count = elements(out.device), size = dnt_type_bytes(out.type);
     float *values = malloc(count * (sizeof(float) + size));
     CHECK(values);
@@ -106,9 +107,9 @@ void check_twin(twin out, int spare_lanes, double tolerance) {
     const float *expected = (const float *)out.host.data - out.margin;
     for (size_t i = 0; i < count;)
         for (int c = -out.margin; c < out.host.pitch - out.margin; c++, i++) {
-            bool right = c < 0 || c >= out.host.c + spare_lanes ? isnan(values[i])
-                         : c >= out.host.c                      ? isfinite(values[i])
-                                                                : fabsf(values[i] - expected[i]) <=
+            bool right = c < 0 || c >= out.host.c + padding_channels ? isnan(values[i])
+                         : c >= out.host.c                           ? isfinite(values[i])
+                                           : fabsf(values[i] - expected[i]) <=
                                                  tolerance * (1 + fabsf(expected[i]));
             EXPECT(right, "pixel %zu channel %d is %g, expected %g", i / out.host.pitch, c,
                    values[i], expected[i]);

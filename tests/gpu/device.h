@@ -21,13 +21,14 @@ typedef struct {
     int margin; /* channels before the view */
 } twin;
 
-/* Random values that the type holds exactly. `lanes` are stored for each pixel. */
-twin random_twin(dnt_type type, int n, int h, int w, int c, int lanes);
+/* Random values that the type holds exactly. `channels` are stored for each pixel. */
+twin random_twin(dnt_type type, int n, int h, int w, int c, int channels);
 /* To be written: poison fills it and the channels around it. */
 twin blank_twin(dnt_type type, int n, int h, int w, int c, int margin);
 void poison_twin(twin out);
-/* The card's values match the host's, spare lanes are finite, and all around is still poison. */
-void check_twin(twin out, int spare_lanes, double tolerance);
+/* The card's values match the host's, padding channels are finite, and all around is still poison.
+ */
+void check_twin(twin out, int padding_channels, double tolerance);
 
 /* On the default stream. */
 dnt_launch plain_launch(void);

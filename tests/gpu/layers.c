@@ -2,7 +2,7 @@
 #include "gpu/device.h"
 
 static twin random_input(int n, int h, int w, int c, dnt_type type) {
-    return random_twin(type, n, h, w, c, dnt_round_up(c, DNT_LANES));
+    return random_twin(type, n, h, w, c, dnt_round_up(c, DNT_CHANNEL_PACK));
 }
 
 static twin any_input(void) {
@@ -11,8 +11,8 @@ static twin any_input(void) {
                         PICK(1, 3, 8, 13, 16, 40), PICK(DNT_F16, DNT_F32));
 }
 
-static int spare_lanes(twin out) {
-    return dnt_round_up(out.host.c, DNT_LANES) - out.host.c;
+static int padding_channels(twin out) {
+    return dnt_round_up(out.host.c, DNT_CHANNEL_PACK) - out.host.c;
 }
 
 static void check_op(dnt_op op, twin in, twin other, twin out) {
@@ -25,7 +25,7 @@ static void check_op(dnt_op op, twin in, twin other, twin out) {
     op.other = other.host;
     op.out = out.host;
     OK(dnt_cpu_run(&op, NULL));
-    size_t weight_bytes = dnt_round_up(out.host.c, DNT_LANES) * sizeof(float);
+    size_t weight_bytes = dnt_round_up(out.host.c, DNT_CHANNEL_PACK) * sizeof(float);
     if (op.in_weights) device.in_weights = to_device(op.in_weights, weight_bytes);
     if (op.other_weights) device.other_weights = to_device(op.other_weights, weight_bytes);
     device.type = in.type;
@@ -34,7 +34,7 @@ static void check_op(dnt_op op, twin in, twin other, twin out) {
     device.out = out.device;
     dnt_launch launch = plain_launch();
     OK(need_gpu()->run(&device, &launch));
-    check_twin(out, op.kind == DNT_OP_COPY ? op.zeros : spare_lanes(out),
+    check_twin(out, op.kind == DNT_OP_COPY ? op.zeros : padding_channels(out),
                in.type == DNT_F16 ? 6e-4 : 2e-6);
     CHECK(!*launch.overflow);
     release_scratch();
@@ -57,7 +57,7 @@ TEST(gpu_copies_and_upsampling) {
         twin in = any_input();
         int repeat = PICK(1, 1, 2, 3), margin = PICK(0, 8, 3, 13), end = margin + in.host.c;
         dnt_op op = {DNT_OP_COPY, .scale = (float)PICK(1, 1, 3),
-                     .zeros = PICK(0, 1) * (dnt_round_up(end, DNT_LANES) - end)};
+                     .zeros = PICK(0, 1) * (dnt_round_up(end, DNT_CHANNEL_PACK) - end)};
         check_op(op, in, (twin){0},
                  blank_twin(in.type, in.host.n, in.host.h * repeat, in.host.w * repeat, in.host.c,
                             margin));

@@ -10,10 +10,10 @@
 enum { CANDIDATES = 30 };
 static const float SCALE = 0.5f, BIAS = 1;
 
-/* A convolution's sums before bias, as [pixel][lane]. */
+/* A convolution's sums before bias, as [pixel][channel]. */
 typedef struct {
     float *values;
-    size_t pixels, lanes;
+    size_t pixels, channels;
 } sums;
 
 /* The layers only point into the graph's own weights. */
@@ -39,7 +39,7 @@ static void start_weights(dnt_graph *graph, size_t count) {
 static dnt_status measure(const dnt_network *network, dnt_op op, sums *measured) {
     const dnt_backend *backend = network->backend;
     op.out = dnt_convolved(&op);
-    op.out.pitch = dnt_round_up(op.out.c, DNT_LANES);
+    op.out.pitch = dnt_round_up(op.out.c, DNT_CHANNEL_PACK);
     op.other = (dnt_tensor){0};
     op.activation = DNT_LINEAR;
     op.then_pool = op.then_upsample = false;
@@ -63,7 +63,7 @@ static float level_exceeded_by(sums of, const dnt_head *head, int first_entry, i
         float middle = (low + high) / 2;
         int above = 0;
         for (size_t box = 0; box < of.pixels * head->anchors; box++) {
-            const float *values = of.values + box / head->anchors * of.lanes +
+            const float *values = of.values + box / head->anchors * of.channels +
                                   box % head->anchors * dnt_head_entries(head) + first_entry;
             for (int i = 0; i < entries; i++)
                 above += values[i] > middle;
@@ -103,10 +103,10 @@ static void calibrate(const dnt_network *network, int index, sums of, float *aim
           *biases = scales + filters;
     for (size_t p = 0; p < of.pixels; p++)
         for (size_t f = 0; f < filters; f++)
-            means[f] += of.values[p * of.lanes + f] / (float)of.pixels;
+            means[f] += of.values[p * of.channels + f] / (float)of.pixels;
     for (size_t p = 0; p < of.pixels; p++)
         for (size_t f = 0; f < filters; f++) {
-            float centred = of.values[p * of.lanes + f] -= means[f];
+            float centred = of.values[p * of.channels + f] -= means[f];
             variances[f] += centred * centred / (float)of.pixels;
         }
     /* One pixel, as after an [avgpool], has no variance: the spread of its channels stands in. */
@@ -120,8 +120,8 @@ static void calibrate(const dnt_network *network, int index, sums of, float *aim
         biases[f] = BIAS;
     }
     if (layer[1].kind == DNT_LAYER_HEAD) {
-        for (size_t i = 0; i < of.pixels * of.lanes; i++)
-            if (i % of.lanes < filters) of.values[i] /= sqrtf(variances[i % of.lanes]);
+        for (size_t i = 0; i < of.pixels * of.channels; i++)
+            if (i % of.channels < filters) of.values[i] /= sqrtf(variances[i % of.channels]);
         aim_head(of, &layer[1].head, network->head_count, scales, biases);
     }
     for (size_t f = 0; f < filters; f++) {

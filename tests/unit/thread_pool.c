@@ -27,7 +27,7 @@ static void *run_jobs(void *right) {
     return NULL;
 }
 
-TEST(cores_do_each_item_once_for_several_callers) {
+TEST(thread_pool_do_each_item_once_for_several_callers) {
     pthread_t callers[3];
     bool right[COUNT(callers)] = {false};
     for (int i = 0; i < COUNT(callers); i++)
