@@ -1,15 +1,13 @@
-// What a tiling will take, in microseconds. The terms follow the hardware, and know nothing of any
-// model; their constants were fitted on Hopper to the times that `bench-network ... tilings`
-// prints.
+// How long a kernel will take for a convolution. The terms follow the hardware, and know nothing of
+// any model. Their constants were fitted on Hopper to what `bench-network ... tilings` prints.
 #pragma once
 #include "conv/kernels.cuh"
 
 namespace dnt {
 
-inline TileShape shape_of(dnt_tiling tiling) {
-    if (tiling.kernel == DNT_DIRECT_KERNEL) return {DIRECT_HEIGHT, CHANNEL_GROUP, 1, 1};
-    return tiling.kernel == DNT_WGMMA_KERNEL ? WGMMA_SHAPES[tiling.shape]
-                                             : MMA_SHAPES[tiling.shape];
+inline TileShape shape_of(dnt_kernel kernel) {
+    if (kernel.family == DIRECT_KERNEL) return {DIRECT_HEIGHT, CHANNEL_GROUP, 1, 1};
+    return kernel.family == WGMMA_KERNEL ? WGMMA_SHAPES[kernel.tile] : MMA_SHAPES[kernel.tile];
 }
 
 // Times are in microseconds. A kilosum is 1024 of a tile's sums, and a block is BLOCK_K values of
@@ -54,18 +52,18 @@ inline double soft_maximum(double a, double b) {
 
 class Cost {
   public:
-    Cost(const dnt_op &op, dnt_tiling tiling, const Card &card)
-        : op_(op), tiling_(tiling), card_(card), shape_(shape_of(tiling)), filter_(op.filter_shape),
-          pixels_(dnt_pixels(dnt_convolved(&op))),
-          blocks_(dnt_divide_up(filter_.blocks, tiling.splits)),
+    Cost(const Convolution &conv, dnt_kernel kernel, const Card &card)
+        : conv_(conv), kernel_(kernel), card_(card), shape_(shape_of(kernel)),
+          filter_(conv.filter_shape), pixels_(dnt_pixels(conv.result)),
+          blocks_(dnt_divide_up(filter_.blocks, kernel.splits)),
           tiles_(ceil(pixels_ / shape_.height) * dnt_divide_up(filter_.rows, shape_.width)),
           kilosums_(shape_.height * shape_.width / 1024.0),
           kilobytes_(shape_.stage_bytes() / 1024.0) {}
 
     double microseconds() const {
-        return tiling_.kernel == DNT_WGMMA_KERNEL ? with_wgmma()
-               : tiling_.kernel == DNT_MMA_KERNEL ? with_mma()
-                                                  : direct();
+        return kernel_.family == WGMMA_KERNEL ? with_wgmma()
+               : kernel_.family == MMA_KERNEL ? with_mma()
+                                              : direct();
     }
 
   private:
@@ -73,13 +71,13 @@ class Cost {
     // tile's latencies or by the units that all of them keep busy.
     double with_wgmma() const {
         using namespace fitted::wgmma;
-        int splits = tiling_.splits,
-            copies = op_.window.size == 1 ? 0 : BLOCK_K / tma_box_channels(op_);
-        int stages = min(stages_that_fit(card_, shape_, tiling_.resident), MOST_STAGES);
+        int splits = kernel_.splits,
+            copies = conv_.window.size == 1 ? 0 : BLOCK_K / tma_box_channels(conv_);
+        int stages = min(stages_that_fit(card_, shape_, kernel_.resident), MOST_STAGES);
         int clusters = GPC_USABLE / splits * card_.multiprocessors / GPC_WITH_LEFTOVERS;
         double turns =
             ceil(tiles_ * splits / (splits > 2 ? clusters * splits : card_.multiprocessors));
-        double together = fmin(turns, tiling_.resident);
+        double together = fmin(turns, kernel_.resident);
 
         // Each warpgroup reads its own input rows and all the filter rows.
         double operand_reads = (shape_.height + shape_.down * shape_.width) * READ_OPERAND_ROW,
@@ -88,22 +86,22 @@ class Cost {
         double busy = fmax(operand_reads, fmax(filling, gathering));
         double waited = fmax(busy, LOAD_LATENCY / (stages - 1)) * (splits > 1 ? SPLIT_FACTOR : 1);
         double ending = EPILOGUE + kilosums_ * EPILOGUE_KILOSUM / sqrt(shape_.down) *
-                                       (op_.other.data ? SHORTCUT_FACTOR : 1);
+                                       (conv_.has_shortcut ? SHORTCUT_FACTOR : 1);
         if (splits > 1)
             ending += CLUSTER_SUM + kilosums_ * CLUSTER_SUM_KILOSUM * (splits - 1) / splits;
 
         double by_latency =
-            turns / together * (blocks_ * waited + ending + (tiling_.persistent ? 0 : BLOCK_START));
+            turns / together * (blocks_ * waited + ending + (kernel_.persistent ? 0 : BLOCK_START));
         double by_throughput = turns * (blocks_ * busy * (together > 1 ? SHARING_FACTOR : 1) +
                                         ending * UNHIDDEN_EPILOGUE);
-        double starting = tiling_.resident == 1 ? LAUNCH_ALONE : LAUNCH_BESIDE_OTHERS;
+        double starting = kernel_.resident == 1 ? LAUNCH_ALONE : LAUNCH_BESIDE_OTHERS;
         return starting + soft_maximum(fmax(by_latency, by_throughput), memory());
     }
 
     double with_mma() const {
         using namespace fitted::mma;
-        int splits = tiling_.splits;
-        int stages = min(min(stages_that_fit(card_, shape_, tiling_.resident), MOST_MMA_STAGES),
+        int splits = kernel_.splits;
+        int stages = min(min(stages_that_fit(card_, shape_, kernel_.resident), MOST_MMA_STAGES),
                          blocks_ + 1);
         int fitting = card_.shared_per_multiprocessor /
                       (stages * shape_.stage_bytes() + RESERVED_SHARED_BYTES);
@@ -114,7 +112,7 @@ class Cost {
                         (splits > 1 ? SPLIT_SUM + kilosums_ * SPLIT_SUM_KILOSUM * splits : 0);
         double by_latency = turns / together * (blocks_ * (busy + BLOCK_LATENCY) + ending),
                by_throughput = turns * (blocks_ * busy + ending * UNHIDDEN_EPILOGUE);
-        return (tiling_.resident == 1 ? LAUNCH_ALONE : LAUNCH_BESIDE_OTHERS) +
+        return (kernel_.resident == 1 ? LAUNCH_ALONE : LAUNCH_BESIDE_OTHERS) +
                fmax(by_latency, by_throughput) + memory();
     }
 
@@ -123,13 +121,13 @@ class Cost {
     }
 
     double memory() const {
-        double halves = double(dnt_pixels(op_.in)) * op_.filter_shape.padded_inputs +
-                        pixels_ * filter_.padded_outputs * (op_.other.data ? 2 : 1);
+        double halves = double(dnt_pixels(conv_.in)) * conv_.filter_shape.padded_inputs +
+                        pixels_ * filter_.padded_outputs * (conv_.has_shortcut ? 2 : 1);
         return halves * sizeof(half) / fitted::MEMORY_BYTES_PER_MICROSECOND;
     }
 
-    const dnt_op &op_;
-    dnt_tiling tiling_;
+    const Convolution &conv_;
+    dnt_kernel kernel_;
     const Card &card_;
     TileShape shape_;
     FilterLayout filter_;

@@ -130,24 +130,24 @@ __launch_bounds__(WARP_SIZE *WARPS, resident_blocks(Step, Count)) void direct_co
 }
 
 template <int Step, int Count>
-dnt_status launch_steps(const dnt_op &op, const dnt_launch &how) {
-    Gemm gemm(op);
-    TileOrder order(gemm, DIRECT_HEIGHT, CHANNEL_GROUP, 1, how.backwards);
+dnt_status launch_steps(const Convolution &conv, Queue queue) {
+    Gemm gemm(conv);
+    TileOrder order(gemm, DIRECT_HEIGHT, CHANNEL_GROUP, 1, conv.reversed);
     int room = WARPS * resident_blocks(Step, Count) * current_card().multiprocessors;
     int warps = min(order.count, max(room / order.columns.value, 1) * order.columns.value);
-    return launch(
-        op.then_pool ? direct_convolution<Step, Count, true>
-                     : direct_convolution<Step, Count, false>,
-        {unsigned(dnt_divide_up(warps, WARPS)), WARP_SIZE * WARPS, how.stream, 0, how.overlap},
-        gemm, Epilogue(op, how), order, warps);
+    return launch(conv.then_pool ? direct_convolution<Step, Count, true>
+                                 : direct_convolution<Step, Count, false>,
+                  {unsigned(dnt_divide_up(warps, WARPS)), WARP_SIZE * WARPS, queue}, gemm,
+                  Epilogue(conv), order, warps);
 }
 
 } // namespace
 
-dnt_status convolve_directly(const dnt_op &op, const dnt_launch &how) {
-    if (op.filter_shape.padded_inputs == 4) return launch_steps<4, 3>(op, how);
-    return FilterLayout(op.filter_shape).depth <= Steps<8, 1>::DEPTH ? launch_steps<8, 1>(op, how)
-                                                                     : launch_steps<8, 3>(op, how);
+dnt_status convolve_directly(const Convolution &conv, Queue queue) {
+    if (conv.filter_shape.padded_inputs == 4) return launch_steps<4, 3>(conv, queue);
+    return FilterLayout(conv.filter_shape).depth <= Steps<8, 1>::DEPTH
+               ? launch_steps<8, 1>(conv, queue)
+               : launch_steps<8, 3>(conv, queue);
 }
 
 } // namespace dnt

@@ -4,6 +4,7 @@
 // mma.sync and wgmma leave sums in the same order. Of 16 pixels a thread has rows lane / 4 and
 // lane / 4 + 8, and of each 32 channels the "run" of eight from lane % 4 * 8 on.
 #pragma once
+#include "conv/convolution.cuh"
 #include "conv/filter.cuh"
 #include "runtime/tensor.cuh"
 
@@ -23,14 +24,15 @@ struct Epilogue {
     bool upsample;
     Divisor width;
 
-    Epilogue(const dnt_op &op, const dnt_launch &how)
-        : out(static_cast<half *>(op.out.data)), residual(static_cast<const half *>(op.other.data)),
-          biases(static_cast<const float *>(op.filter)), overflow(how.overflow),
-          pixels(dnt_pixels(op.then_pool ? op.out : dnt_convolved(&op))),
-          channels(dnt_round_up(op.out.c, DNT_CHANNEL_PACK)), out_pitch(op.out.pitch),
-          residual_pitch(op.other.pitch), curve(op.activation),
-          slope(-dnt_activate(op.activation, -1)), upsample(op.then_upsample),
-          width(dnt_convolved(&op).w) {}
+    explicit Epilogue(const Convolution &conv)
+        : out(static_cast<half *>(conv.out.data)),
+          residual(static_cast<const half *>(conv.shortcut.data)),
+          biases(static_cast<const float *>(conv.filter)), overflow(conv.overflow),
+          pixels(dnt_pixels(conv.then_pool ? conv.out : conv.result)),
+          channels(dnt_round_up(conv.out.c, DNT_CHANNEL_PACK)), out_pitch(conv.out.pitch),
+          residual_pitch(conv.shortcut.pitch), curve(conv.activation),
+          slope(-dnt_activate(conv.activation, -1)), upsample(conv.then_upsample),
+          width(conv.result.w) {}
 
     template <int Count>
     __device__ void activate(float (&values)[Count]) const {

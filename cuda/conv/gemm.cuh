@@ -1,6 +1,7 @@
 // A convolution as a matrix product: a row for each output pixel, a column for each output channel,
 // summed over k = (y, x, input channel).
 #pragma once
+#include "conv/convolution.cuh"
 #include "conv/filter.cuh"
 
 namespace dnt {
@@ -18,11 +19,11 @@ struct Gemm {
     Divisor out_width, out_height, padded_inputs, size;
     int pixels;
 
-    explicit Gemm(const dnt_op &op)
-        : in(op.in), window(op.window), filter(op.filter_shape),
-          weights(filter.weights<char>(op.filter)), out_width(dnt_convolved(&op).w),
-          out_height(dnt_convolved(&op).h), padded_inputs(op.filter_shape.padded_inputs),
-          size(op.window.size), pixels(dnt_pixels(dnt_convolved(&op))) {}
+    explicit Gemm(const Convolution &conv)
+        : in(conv.in), window(conv.window), filter(conv.filter_shape),
+          weights(filter.weights<char>(conv.filter)), out_width(conv.result.w),
+          out_height(conv.result.h), padded_inputs(conv.filter_shape.padded_inputs),
+          size(conv.window.size), pixels(dnt_pixels(conv.result)) {}
 
     __device__ Corner corner(int pixel) const {
         int x = out_width.split(pixel), y = out_height.split(pixel);

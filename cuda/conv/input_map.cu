@@ -18,22 +18,22 @@ dnt_status find_in_driver(const char *name, Function *&function) {
 
 } // namespace
 
-bool suits_wgmma(const dnt_op &op) {
+bool suits_wgmma(const Convolution &conv) {
     constexpr int LARGEST_STRIDE = 8;
-    int channels = op.filter_shape.padded_inputs;
-    return channels % (op.window.size == 1 ? DNT_CHANNEL_PACK : 16) == 0 &&
-           max(op.window.stride_x, op.window.stride_y) <= LARGEST_STRIDE &&
-           (op.window.dilation == 1 ||
-            2 * op.window.pad == (op.window.size - 1) * op.window.dilation);
+    int channels = conv.filter_shape.padded_inputs;
+    return channels % (conv.window.size == 1 ? DNT_CHANNEL_PACK : 16) == 0 &&
+           max(conv.window.stride_x, conv.window.stride_y) <= LARGEST_STRIDE &&
+           (conv.window.dilation == 1 ||
+            2 * conv.window.pad == (conv.window.size - 1) * conv.window.dilation);
 }
 
-dnt_status map_input(const dnt_op &op, int height, InputMap &input) {
-    const dnt_tensor &in = op.in;
-    dnt_window window = op.window;
-    int channels = op.filter_shape.padded_inputs;
+dnt_status map_input(const Convolution &conv, int height, InputMap &input) {
+    const dnt_tensor &in = conv.in;
+    dnt_window window = conv.window;
+    int channels = conv.filter_shape.padded_inputs;
     input.pointwise =
         window.size == 1 && window.stride_x == 1 && window.stride_y == 1 && window.pad == 0;
-    input.box_channels = tma_box_channels(op);
+    input.box_channels = tma_box_channels(conv);
     auto swizzle = input.box_channels == 64   ? CU_TENSOR_MAP_SWIZZLE_128B
                    : input.box_channels == 32 ? CU_TENSOR_MAP_SWIZZLE_64B
                                               : CU_TENSOR_MAP_SWIZZLE_32B;

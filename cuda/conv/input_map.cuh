@@ -1,6 +1,6 @@
 // The tensor map that describes a convolution's input to Hopper's TMA.
 #pragma once
-#include "runtime/runtime.cuh"
+#include "conv/convolution.cuh"
 
 #include <cuda.h>
 
@@ -13,6 +13,6 @@ struct InputMap {
 };
 
 // Each TMA load brings `height` rows.
-dnt_status map_input(const dnt_op &op, int height, InputMap &input);
+dnt_status map_input(const Convolution &conv, int height, InputMap &input);
 
 } // namespace dnt

@@ -1,7 +1,8 @@
-// The convolution kernels, and what tiling.cu must know to choose among them.
+// The convolution kernels, and what candidates.cu must know to list them.
 #pragma once
+#include "conv/convolution.cuh"
 #include "conv/filter.cuh"
-#include "core/tiling.h"
+#include "runtime/operators.cuh"
 
 namespace dnt {
 
@@ -40,18 +41,18 @@ constexpr __host__ __device__ int wgmma_most_resident(int height, int width) {
 
 // The channels that one TMA load brings: fewer than a block where a tap has no whole
 // blocks.
-inline int tma_box_channels(const dnt_op &op) {
-    int channels = op.filter_shape.padded_inputs;
-    return op.window.size == 1 || channels % 64 == 0 ? 64 : channels % 32 == 0 ? 32 : 16;
+inline int tma_box_channels(const Convolution &conv) {
+    int channels = conv.filter_shape.padded_inputs;
+    return conv.window.size == 1 || channels % 64 == 0 ? 64 : channels % 32 == 0 ? 32 : 16;
 }
 
-dnt_status convolve_directly(const dnt_op &op, const dnt_launch &how);
-dnt_status convolve_with_mma(const dnt_op &op, const dnt_launch &how);
-dnt_status convolve_with_wgmma(const dnt_op &op, const dnt_launch &how);
-dnt_status convolve_depthwise(const dnt_op &op, const dnt_launch &how);
-dnt_status convolve_floats(const dnt_op &op, const dnt_launch &how);
+dnt_status convolve_directly(const Convolution &conv, Queue queue);
+dnt_status convolve_with_mma(const Convolution &conv, Queue queue);
+dnt_status convolve_with_wgmma(const Convolution &conv, Queue queue);
+dnt_status convolve_depthwise(const Convolution &conv, Queue queue);
+dnt_status convolve_floats(const Convolution &conv, Queue queue);
 
 // Whether TMA can gather this convolution's input.
-bool suits_wgmma(const dnt_op &op);
+bool suits_wgmma(const Convolution &conv);
 
 } // namespace dnt

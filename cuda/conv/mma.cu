@@ -207,18 +207,18 @@ auto kernel_of(int shape, std::index_sequence<Index...>) {
 
 } // namespace
 
-dnt_status convolve_with_mma(const dnt_op &op, const dnt_launch &how) {
-    TileShape shape = MMA_SHAPES[op.tiling.shape];
-    Gemm gemm(op);
-    TileOrder order(gemm, shape.height, shape.width, op.tiling.splits, how.backwards);
-    int useful = max(dnt_divide_up(order.blocks, op.tiling.splits) + 1, 2);
+dnt_status convolve_with_mma(const Convolution &conv, Queue queue) {
+    TileShape shape = MMA_SHAPES[conv.kernel.tile];
+    Gemm gemm(conv);
+    TileOrder order(gemm, shape.height, shape.width, conv.kernel.splits, conv.reversed);
+    int useful = max(dnt_divide_up(order.blocks, conv.kernel.splits) + 1, 2);
     int stages = min(
-        min(stages_that_fit(current_card(), shape, op.tiling.resident), MOST_MMA_STAGES), useful);
-    Grid grid = {unsigned(order.count * op.tiling.splits),
-                 unsigned(WARP_SIZE * shape.down * shape.across), how.stream,
-                 stages * shape.stage_bytes(), how.overlap};
-    return launch(kernel_of(op.tiling.shape, std::make_index_sequence<std::size(MMA_SHAPES)>()),
-                  grid, gemm, Epilogue(op, how), order, stages, static_cast<char *>(how.workspace));
+        min(stages_that_fit(current_card(), shape, conv.kernel.resident), MOST_MMA_STAGES), useful);
+    Grid grid = {unsigned(order.count * conv.kernel.splits),
+                 unsigned(WARP_SIZE * shape.down * shape.across), queue,
+                 stages * shape.stage_bytes()};
+    return launch(kernel_of(conv.kernel.tile, std::make_index_sequence<std::size(MMA_SHAPES)>()),
+                  grid, gemm, Epilogue(conv), order, stages, conv.workspace);
 }
 
 } // namespace dnt

@@ -7,20 +7,19 @@ namespace dnt {
 namespace {
 
 template <class T, int Count>
-__device__ inline void finish_channels(const dnt_op &op, Place at, Pack<float, Count> sums,
-                                       int *overflow) {
-    activate_channels(op.activation, sums);
-    if (op.other.data) {
-        auto other = load_channels<T, Count>(op.other, at.n, at.y, at.x, at.channel);
+__device__ inline void finish_channels(const Convolution &conv, Place at, Pack<float, Count> sums) {
+    activate_channels(conv.activation, sums);
+    if (conv.has_shortcut) {
+        auto other = load_channels<T, Count>(conv.shortcut, at.n, at.y, at.x, at.channel);
 #pragma unroll
         for (int i = 0; i < Count; i++)
             sums.at[i] += other.at[i];
     }
-    int repeat = op.then_upsample ? 2 : 1;
+    int repeat = conv.then_upsample ? 2 : 1;
 #pragma unroll 1
     for (int i = 0; i < repeat * repeat; i++)
-        store_channels<T>(op.out, at.n, at.y * repeat + i / 2, at.x * repeat + i % 2, at.channel,
-                          sums, overflow);
+        store_channels<T>(conv.out, at.n, at.y * repeat + i / 2, at.x * repeat + i % 2, at.channel,
+                          sums, conv.overflow);
 }
 
 // A thread has four channels, so that the weights of a 5x5 window fit in its registers.
@@ -51,26 +50,26 @@ constexpr __host__ __device__ int depthwise_resident(int size) {
 // Size 0 stands for any.
 template <class T, int Size>
 __global__ __launch_bounds__(128, depthwise_resident(Size)) void depthwise_convolution(
-    dnt_op op, FilterLayout filter, Places places, int threads, int *overflow) {
+    Convolution conv, FilterLayout filter, Places places, int threads) {
     constexpr int TAPS = Size ? Size * Size : 1;
     int thread = int(blockIdx.x * blockDim.x + threadIdx.x), channel = places.at(thread).channel;
-    const float *weights = filter.weights<float>(op.filter) + channel;
-    Quad bias = load_pack<QUAD>(static_cast<const float *>(op.filter) + channel), held[TAPS];
+    const float *weights = filter.weights<float>(conv.filter) + channel;
+    Quad bias = load_pack<QUAD>(static_cast<const float *>(conv.filter) + channel), held[TAPS];
 #pragma unroll
     for (int tap = 0; tap < TAPS; tap++)
         held[tap] = load_pack<QUAD>(weights + tap * filter.padded_outputs);
     await_previous_kernel();
-    dnt_window window = op.window;
+    dnt_window window = conv.window;
     for (int index = thread; index < places.count && thread < threads; index += threads) {
         Place at = places.at(index);
         int top = at.y * window.stride_y - window.pad, left = at.x * window.stride_x - window.pad;
-        const T *corner = address<T>(op.in, at.n, top, left, channel);
+        const T *corner = address<T>(conv.in, at.n, top, left, channel);
         Quad sums = bias;
         if constexpr (Size > 0) {
             Pack<T, QUAD> cells[TAPS];
 #pragma unroll
             for (int tap = 0; tap < TAPS; tap++)
-                cells[tap] = load_cell(op.in, corner, top, left, tap / Size, tap % Size);
+                cells[tap] = load_cell(conv.in, corner, top, left, tap / Size, tap % Size);
 #pragma unroll
             for (int tap = 0; tap < TAPS; tap++)
                 accumulate(sums, cells[tap], held[tap]);
@@ -78,11 +77,11 @@ __global__ __launch_bounds__(128, depthwise_resident(Size)) void depthwise_convo
             for (int ky = 0, tap = 0; ky < window.size; ky++)
                 for (int kx = 0; kx < window.size; kx++, tap++)
                     accumulate(sums,
-                               load_cell(op.in, corner, top, left, ky * window.dilation,
+                               load_cell(conv.in, corner, top, left, ky * window.dilation,
                                          kx * window.dilation),
                                load_pack<QUAD>(weights + tap * filter.padded_outputs));
         }
-        finish_channels<T>(op, at, sums, overflow);
+        finish_channels<T>(conv, at, sums);
     }
 }
 
@@ -104,7 +103,7 @@ __device__ inline Pack<float, 4> fetch_inputs(const Gemm &gemm, const InputRow &
     return values;
 }
 
-__global__ __launch_bounds__(THREADS) void float_convolution(dnt_op op, Gemm gemm,
+__global__ __launch_bounds__(THREADS) void float_convolution(Convolution conv, Gemm gemm,
                                                              TileOrder order) {
     __shared__ __align__(16) FloatStage stage;
     int thread = int(threadIdx.x), tile_row, tile_column;
@@ -114,7 +113,7 @@ __global__ __launch_bounds__(THREADS) void float_convolution(dnt_op op, Gemm gem
     InputRow row(gemm, tile_row * SIDE + thread / 2);
     Channels sums[PIXELS];
     for (Channels &pixel : sums)
-        pixel = load_pack<DNT_CHANNEL_PACK>(static_cast<const float *>(op.filter) + channel);
+        pixel = load_pack<DNT_CHANNEL_PACK>(static_cast<const float *>(conv.filter) + channel);
     await_previous_kernel();
 
     // Each pass fetches a stage while it multiplies the one before.
@@ -147,32 +146,31 @@ __global__ __launch_bounds__(THREADS) void float_convolution(dnt_op op, Gemm gem
         int rest = tile_row * SIDE + first_pixel + i;
         if (rest >= gemm.pixels || channel >= gemm.filter.padded_outputs) return;
         int x = gemm.out_width.split(rest), y = gemm.out_height.split(rest);
-        finish_channels<float>(op, {rest, y, x, channel}, sums[i], nullptr);
+        finish_channels<float>(conv, {rest, y, x, channel}, sums[i]);
     }
 }
 
 } // namespace
 
-dnt_status convolve_depthwise(const dnt_op &op, const dnt_launch &how) {
-    int size = op.type == DNT_F16 && op.window.dilation == 1 ? op.window.size : 0;
-    auto kernel = op.type == DNT_F32 ? depthwise_convolution<float, 0>
-                  : size == 3        ? depthwise_convolution<half, 3>
-                  : size == 5        ? depthwise_convolution<half, 5>
-                                     : depthwise_convolution<half, 0>;
-    dnt_tensor result = dnt_convolved(&op);
+dnt_status convolve_depthwise(const Convolution &conv, Queue queue) {
+    int size = conv.in.type == DNT_F16 && conv.window.dilation == 1 ? conv.window.size : 0;
+    auto kernel = conv.in.type == DNT_F32 ? depthwise_convolution<float, 0>
+                  : size == 3             ? depthwise_convolution<half, 3>
+                  : size == 5             ? depthwise_convolution<half, 5>
+                                          : depthwise_convolution<half, 0>;
+    dnt_tensor result = conv.result;
     result.c = dnt_round_up(result.c, DNT_CHANNEL_PACK);
     Places places(result, QUAD);
     int room = 128 * depthwise_resident(size) * current_card().multiprocessors;
     int threads = min(places.count, max(room / places.packs.value, 1) * places.packs.value);
-    return launch(kernel, flat_grid(threads, how), op, FilterLayout(op.filter_shape), places,
-                  threads, how.overflow);
+    return launch(kernel, flat_grid(threads, queue), conv, FilterLayout(conv.filter_shape), places,
+                  threads);
 }
 
-dnt_status convolve_floats(const dnt_op &op, const dnt_launch &how) {
-    Gemm gemm(op);
-    TileOrder order(gemm, SIDE, SIDE, 1, how.backwards);
-    return launch(float_convolution, {unsigned(order.count), THREADS, how.stream, 0, how.overlap},
-                  op, gemm, order);
+dnt_status convolve_floats(const Convolution &conv, Queue queue) {
+    Gemm gemm(conv);
+    TileOrder order(gemm, SIDE, SIDE, 1, conv.reversed);
+    return launch(float_convolution, {unsigned(order.count), THREADS, queue}, conv, gemm, order);
 }
 
 } // namespace dnt

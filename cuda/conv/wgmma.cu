@@ -267,25 +267,25 @@ __global__ __launch_bounds__(S::THREADS,
 }
 
 template <size_t Index>
-dnt_status launch_shape(const dnt_op &op, const dnt_launch &how) {
+dnt_status launch_shape(const Convolution &conv, Queue queue) {
     constexpr TileShape SHAPE = WGMMA_SHAPES[Index];
     using S = Shape<SHAPE.height, SHAPE.width>;
     Card card = current_card();
     InputMap input;
-    DNT_TRY(map_input(op, S::HEIGHT, input));
-    Gemm gemm(op);
-    int splits = op.tiling.splits;
-    TileOrder order(gemm, S::HEIGHT, S::WIDTH, splits, how.backwards);
-    int tiles_at_once = op.tiling.persistent
-                            ? min(order.count, card.multiprocessors * op.tiling.resident)
+    DNT_TRY(map_input(conv, S::HEIGHT, input));
+    Gemm gemm(conv);
+    int splits = conv.kernel.splits;
+    TileOrder order(gemm, S::HEIGHT, S::WIDTH, splits, conv.reversed);
+    int tiles_at_once = conv.kernel.persistent
+                            ? min(order.count, card.multiprocessors * conv.kernel.resident)
                             : order.count;
     int blocks = dnt_divide_up(order.blocks, splits) * dnt_divide_up(order.count, tiles_at_once);
     int spilled =
         splits > 1 ? dnt_divide_up(S::HEIGHT * S::WIDTH * sizeof(float), S::STAGE_BYTES) : 0;
-    int stages = min(min(stages_that_fit(card, SHAPE, op.tiling.resident), MOST_STAGES),
+    int stages = min(min(stages_that_fit(card, SHAPE, conv.kernel.resident), MOST_STAGES),
                      max(blocks, spilled));
     Job job = {gemm,
-               Epilogue(op, how),
+               Epilogue(conv),
                order,
                stages,
                tiles_at_once,
@@ -299,8 +299,9 @@ dnt_status launch_shape(const dnt_op &op, const dnt_launch &how) {
         int box = k / input.box_channels, within = k % input.box_channels;
         job.k_starts[k / WGMMA_K] = (box * input.box_channels * S::HEIGHT + within) / UNIT_HALVES;
     }
-    Grid grid = {unsigned(tiles_at_once * splits),        S::THREADS,  how.stream,
-                 stages * S::STAGE_BYTES + BARRIER_BYTES, how.overlap, splits};
+    Grid grid = {unsigned(tiles_at_once * splits), S::THREADS, queue,
+                 stages * S::STAGE_BYTES + BARRIER_BYTES};
+    grid.cluster = splits;
     return launch(wgmma_convolution<S>, grid, input.map, job);
 }
 
@@ -312,9 +313,9 @@ auto launcher_of(int shape, std::index_sequence<Index...>) {
 
 } // namespace
 
-dnt_status convolve_with_wgmma(const dnt_op &op, const dnt_launch &how) {
-    return launcher_of(op.tiling.shape, std::make_index_sequence<std::size(WGMMA_SHAPES)>())(op,
-                                                                                             how);
+dnt_status convolve_with_wgmma(const Convolution &conv, Queue queue) {
+    return launcher_of(conv.kernel.tile,
+                       std::make_index_sequence<std::size(WGMMA_SHAPES)>())(conv, queue);
 }
 
 } // namespace dnt

@@ -36,22 +36,21 @@ __global__ void interleave_planes(const T *planes, dnt_tensor input, Places plac
 
 } // namespace
 
-dnt_status preprocess(const dnt_source *sources, dnt_tensor input, dnt_type type,
-                      dnt_stream stream) {
+dnt_status preprocess(const dnt_source *sources, dnt_tensor input, dnt_stream stream) {
     Scratch scratch(stream);
     Sources table;
     DNT_TRY(table.fill(
         input.n, [&](int i) { return sources[i]; }, scratch, stream));
     Grid grid = {dim3(dnt_divide_up(input.w, 32), dnt_divide_up(input.h, 8), input.n), dim3(32, 8),
                  stream};
-    return launch(type == DNT_F16 ? preprocess_pictures<half> : preprocess_pictures<float>, grid,
-                  table, input);
+    return launch(input.type == DNT_F16 ? preprocess_pictures<half> : preprocess_pictures<float>,
+                  grid, table, input);
 }
 
-dnt_status import_planes(const void *planes, dnt_tensor input, dnt_type type, dnt_stream stream) {
+dnt_status import_planes(const void *planes, dnt_tensor input, dnt_stream stream) {
     Places places(input, 4);
     Grid grid = {unsigned(dnt_divide_up(places.count, 256)), 256, stream};
-    if (type == DNT_F16)
+    if (input.type == DNT_F16)
         return launch(interleave_planes<half>, grid, static_cast<const half *>(planes), input,
                       places);
     return launch(interleave_planes<float>, grid, static_cast<const float *>(planes), input,

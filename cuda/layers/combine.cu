@@ -5,12 +5,19 @@
 namespace dnt {
 namespace {
 
+// An absent `other` has no channels.
+struct Operands {
+    dnt_tensor in, other, out;
+    const float *in_weights, *other_weights;
+    dnt_activation activation;
+};
+
 __device__ inline float weight(const float *weights, int channel) {
     return weights ? weights[channel] : 1;
 }
 
 template <class T>
-__global__ void add(dnt_op op, Places places, int *overflow) {
+__global__ void add(Operands op, Places places, int *overflow) {
     Place at;
     if (!places.find_mine(at)) return;
     Channels sum = load_channels<T>(op.in, at.n, at.y, at.x, at.channel), other = {};
@@ -27,7 +34,7 @@ __global__ void add(dnt_op op, Places places, int *overflow) {
 }
 
 template <class T>
-__global__ void multiply(dnt_op op, Places places, int *overflow) {
+__global__ void multiply(Operands op, Places places, int *overflow) {
     Place at;
     if (!places.find_mine(at)) return;
     bool one_channel = op.other.c == 1;
@@ -43,12 +50,18 @@ __global__ void multiply(dnt_op op, Places places, int *overflow) {
 
 } // namespace
 
-dnt_status combine(const dnt_op &op, const dnt_launch &how) {
-    bool halves = op.type == DNT_F16;
-    auto kernel = op.kind == DNT_OP_ADD ? (halves ? add<half> : add<float>)
-                                        : (halves ? multiply<half> : multiply<float>);
+dnt_status combine(const dnt_task &task, Queue queue) {
+    bool halves = task.output.type == DNT_F16;
+    auto kernel = task.op.kind == DNT_OP_ADD ? (halves ? add<half> : add<float>)
+                                             : (halves ? multiply<half> : multiply<float>);
+    Operands op = {task.inputs[0],
+                   task.input_count > 1 ? task.inputs[1] : dnt_tensor{},
+                   task.output,
+                   static_cast<const float *>(task.constants[0]),
+                   static_cast<const float *>(task.constants[1]),
+                   task.op.elementwise.activation};
     Places places(op.out);
-    return launch(kernel, flat_grid(places.count, how), op, places, how.overflow);
+    return launch(kernel, flat_grid(places.count, queue), op, places, task.overflow);
 }
 
 } // namespace dnt

@@ -69,28 +69,28 @@ __global__ void average_pool(dnt_tensor in, dnt_tensor out, dnt_window window, P
 }
 
 template <class T>
-dnt_status pool_as(const dnt_op &op, const dnt_launch &how) {
+dnt_status pool_as(const dnt_task &task, Queue queue) {
     constexpr int TEAM = 128;
-    Places places(op.out);
-    Grid grid = flat_grid(places.count, how, TEAM);
-    int size = op.window.size;
-    if (op.kind == DNT_OP_MAX_POOL) {
+    Places places(task.output);
+    Grid grid = flat_grid(places.count, queue, TEAM);
+    int size = task.op.pool.size;
+    if (task.op.kind == DNT_OP_MAX_POOL) {
         auto kernel = size == 2   ? max_pool<T, 2>
                       : size == 3 ? max_pool<T, 3>
                       : size == 5 ? max_pool<T, 5>
                                   : max_pool<T, 0>;
-        return launch(kernel, grid, op.in, op.out, op.window, places);
+        return launch(kernel, grid, task.inputs[0], task.output, task.op.pool, places);
     }
     bool large = size >= 8;
     if (large) grid.blocks = places.count;
-    return launch(large ? average_pool<T, TEAM> : average_pool<T, 1>, grid, op.in, op.out,
-                  op.window, places, how.overflow);
+    return launch(large ? average_pool<T, TEAM> : average_pool<T, 1>, grid, task.inputs[0],
+                  task.output, task.op.pool, places, task.overflow);
 }
 
 } // namespace
 
-dnt_status pool(const dnt_op &op, const dnt_launch &how) {
-    return op.type == DNT_F16 ? pool_as<half>(op, how) : pool_as<float>(op, how);
+dnt_status pool(const dnt_task &task, Queue queue) {
+    return task.output.type == DNT_F16 ? pool_as<half>(task, queue) : pool_as<float>(task, queue);
 }
 
 } // namespace dnt

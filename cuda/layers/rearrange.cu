@@ -42,30 +42,32 @@ __global__ void reorg(dnt_tensor in, dnt_tensor out, Reorg by, Places places) {
 }
 
 template <class T>
-dnt_status rearrange_as(const dnt_op &op, const dnt_launch &how) {
-    dnt_tensor written = op.out;
-    if (op.kind == DNT_OP_COPY) {
-        written.c += op.zeros;
-        bool packed = op.in.c % DNT_CHANNEL_PACK == 0 && op.zeros == 0 &&
-                      is_aligned(op.in.data, DNT_CHANNEL_PACK * sizeof(T)) &&
-                      is_aligned(op.out.data, DNT_CHANNEL_PACK * sizeof(T));
+dnt_status rearrange_as(const dnt_task &task, Queue queue) {
+    dnt_tensor in = task.inputs[0], out = task.output, written = out;
+    if (task.op.kind == DNT_OP_COPY) {
+        written.c += task.op.copy.zeros;
+        bool packed = in.c % DNT_CHANNEL_PACK == 0 && task.op.copy.zeros == 0 &&
+                      is_aligned(in.data, DNT_CHANNEL_PACK * sizeof(T)) &&
+                      is_aligned(out.data, DNT_CHANNEL_PACK * sizeof(T));
         Places places(written, packed ? DNT_CHANNEL_PACK : 1);
-        return launch(packed ? copy<T, DNT_CHANNEL_PACK> : copy<T, 1>, flat_grid(places.count, how),
-                      op.in, op.out, Divisor(op.out.w / op.in.w), op.scale, places, how.overflow);
+        return launch(packed ? copy<T, DNT_CHANNEL_PACK> : copy<T, 1>,
+                      flat_grid(places.count, queue), in, out, Divisor(out.w / in.w),
+                      task.op.copy.scale, places, task.overflow);
     }
     written.c = dnt_round_up(written.c, DNT_CHANNEL_PACK);
-    dnt_tensor walked = op.kind == DNT_OP_REORG ? op.in : op.out;
-    int stride = op.window.stride_x;
+    dnt_tensor walked = task.op.kind == DNT_OP_REORG ? in : out;
+    int stride = task.op.reorg.stride;
     Reorg by = {Divisor(walked.w), Divisor(walked.h), Divisor(walked.c / (stride * stride)),
-                Divisor(stride),   Divisor(op.in.w),  Divisor(op.in.h)};
+                Divisor(stride),   Divisor(in.w),     Divisor(in.h)};
     Places places(written, 1);
-    return launch(reorg<T>, flat_grid(places.count, how, 256), op.in, op.out, by, places);
+    return launch(reorg<T>, flat_grid(places.count, queue, 256), in, out, by, places);
 }
 
 } // namespace
 
-dnt_status rearrange(const dnt_op &op, const dnt_launch &how) {
-    return op.type == DNT_F16 ? rearrange_as<half>(op, how) : rearrange_as<float>(op, how);
+dnt_status rearrange(const dnt_task &task, Queue queue) {
+    return task.output.type == DNT_F16 ? rearrange_as<half>(task, queue)
+                                       : rearrange_as<float>(task, queue);
 }
 
 } // namespace dnt

@@ -1,24 +1,40 @@
-// The entry of each operator family, as dnt_backend describes them.
+// The parts of the CUDA back end, as core/backend.h describes them.
 #pragma once
 #include "runtime/runtime.cuh"
 
 namespace dnt {
+
+extern const dnt_device_table DEVICE_TABLE;
+extern const dnt_memory_table MEMORY_TABLE;
+extern const dnt_stream_table STREAM_TABLE;
+extern const dnt_kernel_table KERNEL_TABLE;
+extern const dnt_execution_table EXECUTION_TABLE;
+
+// The values of dnt_kernel::family.
+enum Family {
+    DIRECT_KERNEL,
+    MMA_KERNEL,
+    WGMMA_KERNEL,
+    DEPTHWISE_KERNEL,
+    FP32_KERNEL,
+    POOL_KERNEL,
+    COMBINE_KERNEL,
+    REARRANGE_KERNEL
+};
 
 constexpr size_t WORKSPACE_BYTES = 6 << 20;
 
 size_t filter_bytes(dnt_filter_shape shape, dnt_type type);
 dnt_status pack_filter(const dnt_filter_source *source, dnt_type type, void *packed, void *staging,
                        dnt_stream stream);
-bool fuses_pool(const dnt_op *convolution);
 
-dnt_status convolve(const dnt_op &op, const dnt_launch &how);
-dnt_status pool(const dnt_op &op, const dnt_launch &how);
-dnt_status rearrange(const dnt_op &op, const dnt_launch &how);
-dnt_status combine(const dnt_op &op, const dnt_launch &how);
+// Like the convolutions, each of these launches one kernel.
+dnt_status pool(const dnt_task &task, Queue queue);
+dnt_status rearrange(const dnt_task &task, Queue queue);
+dnt_status combine(const dnt_task &task, Queue queue);
 
-dnt_status preprocess(const dnt_source *sources, dnt_tensor input, dnt_type type,
-                      dnt_stream stream);
-dnt_status import_planes(const void *planes, dnt_tensor input, dnt_type type, dnt_stream stream);
+dnt_status preprocess(const dnt_source *sources, dnt_tensor input, dnt_stream stream);
+dnt_status import_planes(const void *planes, dnt_tensor input, dnt_stream stream);
 dnt_status check_head(const dnt_head *head, dnt_type type, int batch);
 dnt_status activate_head(const dnt_head_input *input, int batch, void *output, dnt_type output_type,
                          dnt_stream stream);

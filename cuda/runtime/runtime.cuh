@@ -18,6 +18,20 @@ namespace dnt {
 
 dnt_status check(cudaError_t error, const char *action);
 
+// While any thread captures a stream in the default mode, as PyTorch does, CUDA refuses every
+// thread's calls that allocate or wait, and spoils the capture too. This exempts the calls that
+// this thread makes while it lives. That is safe, since none of them touches another owner's
+// stream.
+class RelaxedCapture {
+  public:
+    RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+    RelaxedCapture(const RelaxedCapture &) = delete;
+    ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+
+  private:
+    cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
 struct Card {
     bool known;
     char name[256];
@@ -47,11 +61,21 @@ class Scratch {
     void *data_ = nullptr;
 };
 
+// Where a kernel goes: onto a stream, or into a CUDA graph as a new node without edges.
+struct Queue {
+    cudaStream_t stream = nullptr;
+    cudaGraph_t graph = nullptr;
+    cudaGraphNode_t *node = nullptr;
+
+    Queue(cudaStream_t target) : stream(target) {}
+    Queue(cudaGraph_t target, cudaGraphNode_t *added) : graph(target), node(added) {}
+};
+
 struct Grid {
     dim3 blocks, threads;
-    cudaStream_t stream;
+    Queue queue;
     int shared = 0;
-    bool pdl = false; // programmatic dependent launch; the kernel must call await_previous_kernel()
+    bool pdl = false; // programmatic dependent launch on a stream; see await_previous_kernel()
     int cluster = 1;
 };
 
@@ -70,12 +94,12 @@ dnt_status launch(void (*kernel)(Parameters...), const Grid &grid,
 }
 
 // One thread an item, for a step of the network.
-inline Grid flat_grid(int items, const dnt_launch &how, int threads = 128) {
-    return {unsigned(items - 1) / threads + 1, unsigned(threads), how.stream, 0, how.overlap};
+inline Grid flat_grid(int items, Queue queue, int threads = 128) {
+    return {unsigned(items - 1) / threads + 1, unsigned(threads), queue};
 }
 
 // With programmatic dependent launch, a kernel runs up to here while the previous one is still at
-// work. It may read weights before, but no tensor.
+// work. It may read weights before, but no tensor. Every kernel that runs a task calls this.
 __device__ inline void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");

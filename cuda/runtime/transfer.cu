@@ -90,6 +90,7 @@ dnt_status dnt_transfer_open(dnt_transfer **transfer) {
     auto *made = static_cast<dnt_transfer *>(calloc(1, sizeof(dnt_transfer)));
     if (!made) return DNT_OUT_OF_MEMORY;
     made->cpu_converts = dnt_host_converts_halves();
+    dnt::RelaxedCapture relaxed;
     cudaError_t error =
         cudaHostAlloc(&made->slots, SLOTS * SLOT_FLOATS * sizeof(float), cudaHostAllocMapped);
     for (size_t i = 0; i < SLOTS && error == cudaSuccess; i++)
@@ -103,6 +104,7 @@ dnt_status dnt_transfer_open(dnt_transfer **transfer) {
 
 void dnt_transfer_close(dnt_transfer *transfer) {
     if (!transfer) return;
+    dnt::RelaxedCapture relaxed;
     for (cudaEvent_t done : transfer->done) {
         if (done) cudaEventSynchronize(done);
         if (done) cudaEventDestroy(done);
@@ -119,6 +121,7 @@ dnt_status dnt_upload(dnt_transfer *transfer, void *device, dnt_type type, const
                       size_t count, dnt_stream stream) {
     using namespace dnt;
     if (count == 0) return DNT_OK;
+    RelaxedCapture relaxed;
     Route route;
     DNT_TRY(find_route(transfer, host, device, type, count, route));
     if (route.mapped) return move(device, type, route.mapped, DNT_F32, count, stream);
@@ -145,6 +148,7 @@ dnt_status dnt_download(dnt_transfer *transfer, float *host, const void *device,
                         size_t count, dnt_stream stream) {
     using namespace dnt;
     if (count == 0) return DNT_OK;
+    RelaxedCapture relaxed;
     Route route;
     DNT_TRY(find_route(transfer, host, device, type, count, route));
     if (route.mapped) {

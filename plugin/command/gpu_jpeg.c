@@ -59,12 +59,12 @@ static dnt_status start_backend(nvjpegBackend_t backend) {
 static dnt_status load(void) {
     nvjpeg.library = dlopen(LIBRARY_NAME(NVJPEG_VER_MAJOR), RTLD_NOW);
     if (!nvjpeg.library) return DNT_FAIL(DNT_UNSUPPORTED, "%s", dlerror());
-    DNT_TRY(dnt_cuda_backend()->select(nvjpeg.device));
+    DNT_TRY(dnt_cuda_backend()->device->select(nvjpeg.device));
     dnt_status status = start_backend(NVJPEG_BACKEND_HARDWARE);
     DNT_TRY(status && nvjpeg.on_any_card ? start_backend(NVJPEG_BACKEND_DEFAULT) : status);
     for (decoder *d = nvjpeg.decoders; d < nvjpeg.decoders + DECODERS; d++) {
         pthread_mutex_init(&d->lock, NULL);
-        DNT_TRY(dnt_cuda_backend()->open_stream(&d->stream));
+        DNT_TRY(dnt_cuda_backend()->streams->open(&d->stream));
         DNT_TRY(started(CALL(nvjpegJpegStateCreate)(nvjpeg.handle, &d->state)));
     }
     return DNT_OK;
@@ -100,14 +100,14 @@ dnt_status open_jpeg_queue(int room, jpeg_queue **queue) {
     made->sizes = calloc(room, sizeof *made->sizes);
     made->targets = calloc(room, sizeof *made->targets);
     if (!made->pictures || !made->files || !made->sizes || !made->targets) return DNT_OUT_OF_MEMORY;
-    DNT_TRY(dnt_cuda_backend()->select(nvjpeg.device));
+    DNT_TRY(dnt_cuda_backend()->device->select(nvjpeg.device));
     return started(CALL(nvjpegJpegStreamCreate)(nvjpeg.handle, &made->header));
 }
 
 void close_jpeg_queue(jpeg_queue *queue) {
     if (!queue) return;
     if (queue->header) CALL(nvjpegJpegStreamDestroy)(queue->header);
-    dnt_cuda_backend()->release(DNT_DEVICE_MEMORY, queue->on_card.start);
+    dnt_cuda_backend()->memory->release(DNT_DEVICE_MEMORY, queue->on_card.start);
     free(queue->pictures);
     free(queue->files);
     free(queue->sizes);
@@ -157,7 +157,7 @@ static bool decode(const jpeg_queue *queue) {
                    !CALL(nvjpegDecodeBatched)(nvjpeg.handle, d->state, queue->files, queue->sizes,
                                               queue->targets, d->stream);
     d->prepared_for = decoded ? queue->count : 0;
-    decoded &= dnt_cuda_backend()->finish(d->stream) == DNT_OK;
+    decoded &= dnt_cuda_backend()->streams->finish(d->stream) == DNT_OK;
     pthread_mutex_unlock(&d->lock);
     return decoded;
 }

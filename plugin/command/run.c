@@ -8,7 +8,7 @@
 
 enum {
     GPU_DETECTORS = 3, /* one uploads, one computes, one fills the gaps */
-    MEDIUM_JOB = 256,  /* pictures that repay a second plan, for batches */
+    MEDIUM_JOB = 256,  /* pictures that repay a second program, for batches */
     LARGE_JOB = 4000,  /* and the start of nvJPEG */
     WHILE_NVJPEG_LOADS = 2000
 };

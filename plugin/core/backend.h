@@ -1,10 +1,10 @@
-/* What the engine needs of a processor. cuda/ and plugin/cpu/ each fill in one table, so the code
- * above it is the same with and without a GPU. */
+/* What the passes and the engine need of a processor, as one table for each job. cuda/ and
+ * plugin/cpu/ both fill them in, so the code above is the same with and without a GPU. */
 #pragma once
 #include "core/math/head.h"
 #include "core/math/pixel.h"
-#include "core/op.h"
 #include "core/status.h"
+#include "core/task.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -13,7 +13,7 @@ extern "C" {
 typedef enum { DNT_DEVICE_MEMORY, DNT_PINNED_MEMORY } dnt_memory;
 
 /* A head's raw input: entry `channel` of `cell` is at picture * picture_step + channel *
- * channel_step + cell * cell_step, which covers darknet's planes and the plan's tensors. */
+ * channel_step + cell * cell_step, which covers darknet's planes and a program's tensors. */
 typedef struct {
     dnt_head head;
     const void *data;
@@ -38,45 +38,73 @@ typedef struct {
     dnt_box_lists found;
 } dnt_decoding;
 
-typedef struct dnt_recording dnt_recording;
-
+/* All other calls act on the calling thread's current device. */
 typedef struct {
-    bool is_gpu;
     /* Makes the device current, after checking that the kernels run on it. */
     dnt_status (*select)(int device);
-    const char *(*device_name)(void);
+    /* The thread's current device, or the lack of one, in a form that `restore` takes. */
+    void *(*save)(void);
+    void (*restore)(void *saved);
+    dnt_status (*current)(int *device);
+    const char *(*name)(void);
     bool (*has_tensor_cores)(void);
+} dnt_device_table;
 
+typedef struct {
     dnt_status (*allocate)(dnt_memory memory, size_t bytes, void **zeroed);
     void (*release)(dnt_memory memory, void *pointer);
     dnt_status (*copy)(void *target, const void *source, size_t bytes, dnt_stream stream);
     dnt_status (*clear)(void *target, size_t bytes, dnt_stream stream);
+} dnt_memory_table;
 
-    dnt_status (*open_stream)(dnt_stream *stream);
-    void (*close_stream)(dnt_stream stream);
+typedef struct {
+    dnt_status (*open)(dnt_stream *stream);
+    void (*close)(dnt_stream stream);
     dnt_status (*finish)(dnt_stream stream);
-    /* Later work on `stream` waits for the work now queued on `leader`. */
-    dnt_status (*follow)(dnt_stream stream, dnt_stream leader);
+} dnt_stream_table;
 
-    /* Null where work is done at once and cannot be recorded. */
-    dnt_status (*begin_recording)(dnt_stream stream);
-    dnt_status (*end_recording)(dnt_stream stream, dnt_recording **recording);
-    dnt_status (*replay)(dnt_recording *recording, dnt_stream stream);
-    void (*discard)(dnt_recording *recording);
-
-    size_t (*filter_bytes)(dnt_filter_shape shape, dnt_type type);
+typedef struct {
+    size_t (*bytes)(dnt_filter_shape shape, dnt_type type);
     /* Into zeroed memory. `staging` has room for the source's three arrays. */
-    dnt_status (*pack_filter)(const dnt_filter_source *source, dnt_type type, void *packed,
-                              void *staging, dnt_stream stream);
-    size_t (*workspace_bytes)(void);
-    bool (*fuses_pool)(const dnt_op *convolution);
-    dnt_status (*run)(const dnt_op *op, const dnt_launch *launch);
+    dnt_status (*pack)(const dnt_filter_source *source, dnt_type type, void *packed, void *staging,
+                       dnt_stream stream);
+} dnt_filter_table;
 
+typedef struct {
+    dnt_kernel kernel;
+    double microseconds; /* an estimate, to compare the candidates of one task */
+} dnt_candidate;
+
+enum { DNT_MOST_CANDIDATES = 512 };
+
+/* The questions that the passes ask. Their tasks have shapes, but no memory yet. */
+typedef struct {
+    /* Whether this fused task is better run as one step. It needs no device. */
+    bool (*fuses)(const dnt_task *fused);
+    /* Every kernel that can run the task. Returns how many there are, at least 1. */
+    int (*list)(const dnt_task *task, dnt_candidate candidates[DNT_MOST_CANDIDATES]);
+    void (*name)(dnt_kernel kernel, char *text, size_t room);
+    size_t workspace_bytes;
+} dnt_kernel_table;
+
+/* Tasks made ready to run many times. On a GPU it is a CUDA graph. */
+typedef struct dnt_executable dnt_executable;
+
+typedef struct {
+    /* Queues one task, and ignores its dependencies. */
+    dnt_status (*run)(const dnt_task *task, dnt_stream stream);
+    /* The executable may run the tasks in any order that their dependencies allow. */
+    dnt_status (*build)(const dnt_task *tasks, int count, dnt_executable **executable);
+    dnt_status (*launch)(dnt_executable *executable, dnt_stream stream);
+    void (*discard)(dnt_executable *executable);
+} dnt_execution_table;
+
+/* What comes before and after the network. */
+typedef struct {
     /* `sources` is in host memory, its pixels on the device. */
-    dnt_status (*preprocess)(const dnt_source *sources, dnt_tensor input, dnt_type type,
-                             dnt_stream stream);
-    dnt_status (*import_planes)(const void *planes, dnt_tensor input, dnt_type type,
-                                dnt_stream stream);
+    dnt_status (*preprocess)(const dnt_source *sources, dnt_tensor input, dnt_stream stream);
+    /* The planes have the input's type. */
+    dnt_status (*import_planes)(const void *planes, dnt_tensor input, dnt_stream stream);
     dnt_status (*activate_head)(const dnt_head_input *input, int batch, void *output,
                                 dnt_type output_type, dnt_stream stream);
     dnt_status (*decode)(const dnt_decoding *decoding, dnt_stream stream);
@@ -84,8 +112,10 @@ typedef struct {
      * picture whose list has overrun. */
     dnt_status (*suppress)(dnt_box_lists found, dnt_box_lists kept, int batch, int classes,
                            dnt_nms_rule rule, dnt_stream stream);
+} dnt_detection_table;
 
-    /* As in darknet_turbo_ops.h. */
+/* As in darknet_turbo_ops.h. */
+typedef struct {
     __typeof__(dnt_transfer_open) *transfer_open;
     __typeof__(dnt_transfer_close) *transfer_close;
     __typeof__(dnt_upload) *upload;
@@ -93,6 +123,18 @@ typedef struct {
     __typeof__(dnt_cast) *cast;
     __typeof__(dnt_resize) *resize;
     __typeof__(dnt_nms_sort) *nms_sort;
+} dnt_operator_table;
+
+typedef struct {
+    bool is_gpu;
+    const dnt_device_table *device;
+    const dnt_memory_table *memory;
+    const dnt_stream_table *streams;
+    const dnt_filter_table *filters;
+    const dnt_kernel_table *kernels;
+    const dnt_execution_table *execution;
+    const dnt_detection_table *detection;
+    const dnt_operator_table *operators;
 } dnt_backend;
 
 const dnt_backend *dnt_cpu_backend(void);
@@ -108,11 +150,11 @@ typedef struct {
 static inline dnt_status dnt_reserve(const dnt_backend *backend, dnt_memory memory, size_t bytes,
                                      dnt_scratch *scratch) {
     if (bytes <= scratch->room) return DNT_OK;
-    backend->release(memory, scratch->start);
+    backend->memory->release(memory, scratch->start);
     scratch->start = NULL;
     scratch->room = 0;
     bytes += bytes / 4;
-    DNT_TRY(backend->allocate(memory, bytes, (void **)&scratch->start));
+    DNT_TRY(backend->memory->allocate(memory, bytes, (void **)&scratch->start));
     scratch->room = bytes;
     return DNT_OK;
 }
@@ -122,6 +164,12 @@ static inline dnt_head_input dnt_planar_head(const dnt_head *head, const void *d
     int cells = head->width * head->height;
     dnt_head_input input = {
         *head, data, type, (size_t)dnt_head_boxes(head) * dnt_head_entries(head), cells, 1};
+    return input;
+}
+
+static inline dnt_head_input dnt_tensor_head(const dnt_head *head, dnt_tensor raw) {
+    dnt_head_input input = {*head, raw.data, raw.type, dnt_pixel_offset(raw, 1, 0, 0),
+                            1,     raw.pitch};
     return input;
 }
 

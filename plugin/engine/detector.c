@@ -159,9 +159,9 @@ int dnt_get(const dnt_detector *detector, dnt_property property) {
     case DNT_INPUT_HEIGHT: return network->input.h;
     case DNT_INPUT_CHANNELS: return network->input.c;
     case DNT_MODE:
-        return !network->backend->is_gpu       ? DNT_CPU
-               : network->plan.type == DNT_F16 ? DNT_FP16
-                                               : DNT_FP32;
+        return !network->backend->is_gpu                 ? DNT_CPU
+               : network->program.target.type == DNT_F16 ? DNT_FP16
+                                                         : DNT_FP32;
     default: return -1;
     }
 }

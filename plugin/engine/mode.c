@@ -28,7 +28,7 @@ const dnt_backend *dnt_cuda_backend(void) {
 dnt_status dnt_select_gpu(int device, const dnt_backend **backend) {
     const dnt_backend *cuda = dnt_cuda_backend();
     if (!cuda) return DNT_FAIL(DNT_NO_DEVICE, "built without nvcc, so there are no GPU kernels");
-    DNT_TRY(cuda->select(device));
+    DNT_TRY(cuda->device->select(device));
     *backend = cuda;
     return DNT_OK;
 }

@@ -32,7 +32,7 @@ void dnt_model_hold(dnt_model *model) {
 }
 
 static void free_constants(const dnt_model *model, dnt_constants *constants) {
-    model->backend->release(DNT_DEVICE_MEMORY, constants->memory);
+    model->backend->memory->release(DNT_DEVICE_MEMORY, constants->memory);
     free(constants->of_layer);
     *constants = (dnt_constants){0};
 }
@@ -55,7 +55,8 @@ size_t dnt_constant_bytes(const dnt_graph *graph, const dnt_shape *shapes,
                           dnt_filter_role role) {
     const dnt_layer *layer = &graph->layers[index];
     if (dnt_has_filter(layer, role))
-        return dnt_align(backend->filter_bytes(dnt_layer_filter(graph, shapes, index, role), type));
+        return dnt_align(
+            backend->filters->bytes(dnt_layer_filter(graph, shapes, index, role), type));
     if (role != DNT_OWN_FILTER) return 0;
     if (dnt_is_weighted(layer))
         return dnt_align(shortcut_floats(layer, dnt_shape_of(shapes, index)) * sizeof(float));
@@ -68,8 +69,8 @@ static dnt_status pack_layer(const packer *p, int index, dnt_filter_role role, v
     const dnt_backend *backend = p->model->backend;
     const dnt_layer *layer = &graph->layers[index];
     if (layer->kind == DNT_LAYER_HEAD)
-        return backend->copy(target, layer->head.parents, layer->head.classes * sizeof(int),
-                             p->stream);
+        return backend->memory->copy(target, layer->head.parents, layer->head.classes * sizeof(int),
+                                     p->stream);
     if (layer->kind == DNT_LAYER_SHORTCUT) {
         dnt_shape shape = dnt_shape_of(p->shapes, index);
         int channels = dnt_round_up(shape.c, DNT_CHANNEL_PACK);
@@ -77,11 +78,11 @@ static dnt_status pack_layer(const packer *p, int index, dnt_filter_role role, v
             for (int c = 0; c < channels; c++)
                 p->floats[source * channels + c] =
                     c < shape.c ? dnt_shortcut_weight(layer, p->shapes, source, c) : 0;
-        return backend->copy(target, p->floats, shortcut_floats(layer, shape) * sizeof(float),
-                             p->stream);
+        return backend->memory->copy(target, p->floats,
+                                     shortcut_floats(layer, shape) * sizeof(float), p->stream);
     }
     dnt_filter_source source = dnt_fold_filter(graph, p->shapes, index, role, p->floats);
-    return backend->pack_filter(&source, p->type, target, p->staging, p->stream);
+    return backend->filters->pack(&source, p->type, target, p->staging, p->stream);
 }
 
 static dnt_status pack_layers(packer *p, dnt_constants *constants) {
@@ -102,10 +103,11 @@ static dnt_status pack_layers(packer *p, dnt_constants *constants) {
     p->floats = malloc(most_floats * sizeof(float));
     constants->of_layer = calloc(graph->count + 1, sizeof *constants->of_layer);
     if (!p->floats || !constants->of_layer) return DNT_OUT_OF_MEMORY;
-    DNT_TRY(backend->allocate(DNT_DEVICE_MEMORY, total, &constants->memory));
+    DNT_TRY(backend->memory->allocate(DNT_DEVICE_MEMORY, total, &constants->memory));
     if (backend->is_gpu)
-        DNT_TRY(backend->allocate(DNT_DEVICE_MEMORY, most_staged * sizeof(float), &p->staging));
-    DNT_TRY(backend->open_stream(&p->stream));
+        DNT_TRY(
+            backend->memory->allocate(DNT_DEVICE_MEMORY, most_staged * sizeof(float), &p->staging));
+    DNT_TRY(backend->streams->open(&p->stream));
 
     char *next = constants->memory;
     for (int i = 0; i < graph->count; i++)
@@ -116,7 +118,7 @@ static dnt_status pack_layers(packer *p, dnt_constants *constants) {
             DNT_TRY(pack_layer(p, i, role, next));
             next += bytes;
         }
-    return backend->finish(p->stream);
+    return backend->streams->finish(p->stream);
 }
 
 dnt_status dnt_model_constants(dnt_model *model, dnt_type type, const dnt_constants **constants) {
@@ -126,8 +128,8 @@ dnt_status dnt_model_constants(dnt_model *model, dnt_type type, const dnt_consta
     if (!wanted->of_layer) {
         packer p = {.model = model, .type = type};
         status = pack_layers(&p, wanted);
-        model->backend->close_stream(p.stream);
-        model->backend->release(DNT_DEVICE_MEMORY, p.staging);
+        model->backend->streams->close(p.stream);
+        model->backend->memory->release(DNT_DEVICE_MEMORY, p.staging);
         free(p.floats);
         free(p.shapes);
         if (status) free_constants(model, wanted);

@@ -1,27 +1,26 @@
-/* A plan with its memory: from the input tensor to raw heads. For one thread at a time. */
+/* A program with its memory: from the input tensor to raw heads. For one thread at a time, which
+ * has the model's device current. */
 #pragma once
 #include "engine/model.h"
 #include "passes/program.h"
-
-enum { DNT_STREAMS = 2 };
 
 typedef struct {
     dnt_model *model;
     const dnt_backend *backend;
     const dnt_constants *constants;
-    dnt_plan plan;
+    dnt_program program; /* for a full batch */
     int batch;
     dnt_tensor input;
     dnt_head_input *heads;
     int head_count;
     int *overflow; /* in pinned memory, so that it costs nothing until a kernel sets it */
-    dnt_stream streams[DNT_STREAMS]; /* callers use the first */
+    dnt_stream stream;
     char *arena, *workspaces;
-    dnt_recording **recordings; /* one for each number of pictures, made when first run */
+    dnt_executable **executables; /* one for each number of pictures, built when first run */
 } dnt_network;
 
-dnt_status dnt_network_open(dnt_model *model, dnt_type type, int width, int height, int batch,
-                            dnt_network **network);
+/* Makes the model's device current. The target's back end and largest batch need not be set. */
+dnt_status dnt_network_open(dnt_model *model, dnt_target target, dnt_network **network);
 void dnt_network_close(dnt_network *network);
 
 dnt_status dnt_network_open_in_fp32(const dnt_network *like, dnt_network **wide);
@@ -31,6 +30,5 @@ dnt_status dnt_network_widen(dnt_network **network);
 /* Queues the network for the first `count` pictures. */
 dnt_status dnt_network_run(dnt_network *network, int count);
 
-/* A step as it runs on `count` pictures. */
-dnt_op dnt_network_op(const dnt_network *network, int step, int count);
-dnt_launch dnt_network_launch(const dnt_network *network, int stream);
+/* A step of the full batch's program, as it runs. */
+dnt_task dnt_network_task(const dnt_network *network, int step);

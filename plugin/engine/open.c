@@ -38,7 +38,8 @@ static dnt_status choose_backend(dnt_options *options, const dnt_backend **backe
     /* Whoever names a card wants that card. */
     if (status && (status != DNT_NO_DEVICE || options->device != 0)) return status;
     options->mode = !(*backend)->is_gpu ? DNT_CPU : asked == DNT_ASKED_FP32 ? DNT_FP32 : DNT_FP16;
-    if (options->mode == DNT_FP16 && !(*backend)->has_tensor_cores()) options->mode = DNT_FP32;
+    if (options->mode == DNT_FP16 && !(*backend)->device->has_tensor_cores())
+        options->mode = DNT_FP32;
     /* stderr is the whole process's, so it is told once. */
     if (!options->on_message && atomic_flag_test_and_set(&told)) return DNT_OK;
     dnt_listener listener = dnt_listener_of(options);
@@ -48,7 +49,7 @@ static dnt_status choose_backend(dnt_options *options, const dnt_backend **backe
         dnt_say(&listener, DNT_NOTICE, "running on the CPU");
     else
         dnt_say(&listener, DNT_NOTICE, "running in %s on %s",
-                options->mode == DNT_FP16 ? "fp16" : "fp32", (*backend)->device_name());
+                options->mode == DNT_FP16 ? "fp16" : "fp32", (*backend)->device->name());
     return DNT_OK;
 }
 

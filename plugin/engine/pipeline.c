@@ -9,11 +9,11 @@ static dnt_status make_room_for_boxes(dnt_pipeline *pipeline, int capacity) {
     const dnt_backend *backend = pipeline->network->backend;
     size_t bytes = (size_t)capacity * pipeline->network->batch * sizeof(dnt_box);
     void *found = NULL, *kept = NULL;
-    dnt_status status = backend->allocate(DNT_DEVICE_MEMORY, bytes, &found);
-    if (status == DNT_OK) status = backend->allocate(DNT_PINNED_MEMORY, bytes, &kept);
-    backend->release(DNT_DEVICE_MEMORY, status ? found : pipeline->found.boxes);
+    dnt_status status = backend->memory->allocate(DNT_DEVICE_MEMORY, bytes, &found);
+    if (status == DNT_OK) status = backend->memory->allocate(DNT_PINNED_MEMORY, bytes, &kept);
+    backend->memory->release(DNT_DEVICE_MEMORY, status ? found : pipeline->found.boxes);
     if (status) return status;
-    backend->release(DNT_PINNED_MEMORY, pipeline->kept.boxes);
+    backend->memory->release(DNT_PINNED_MEMORY, pipeline->kept.boxes);
     pipeline->found.boxes = found;
     pipeline->kept.boxes = kept;
     pipeline->found.capacity = pipeline->kept.capacity = capacity;
@@ -37,17 +37,19 @@ dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, dnt_type 
     if (graph->input.c != 1 && graph->input.c != 3 && graph->input.c != 4)
         return DNT_FAIL(DNT_UNSUPPORTED, "pictures fill 1, 3 or 4 channels, but the network has %d",
                         graph->input.c);
-    DNT_TRY(dnt_network_open(model, type, options->width ? options->width : graph->input.w,
-                             options->height ? options->height : graph->input.h, options->batch,
-                             &pipeline->network));
+    dnt_target target = {.type = type,
+                         .width = options->width ? options->width : graph->input.w,
+                         .height = options->height ? options->height : graph->input.h,
+                         .batch = options->batch};
+    DNT_TRY(dnt_network_open(model, target, &pipeline->network));
     pipeline->sources = calloc(options->batch, sizeof *pipeline->sources);
     pipeline->corrections = calloc(options->batch, sizeof *pipeline->corrections);
     if (!pipeline->sources || !pipeline->corrections) return DNT_OUT_OF_MEMORY;
-    DNT_TRY(model->backend->allocate(DNT_DEVICE_MEMORY, count_bytes(pipeline),
-                                     (void **)&pipeline->found.counts));
-    DNT_TRY(model->backend->allocate(DNT_PINNED_MEMORY,
-                                     count_bytes(pipeline) + options->batch * sizeof(int),
-                                     (void **)&pipeline->counts));
+    DNT_TRY(model->backend->memory->allocate(DNT_DEVICE_MEMORY, count_bytes(pipeline),
+                                             (void **)&pipeline->found.counts));
+    DNT_TRY(model->backend->memory->allocate(DNT_PINNED_MEMORY,
+                                             count_bytes(pipeline) + options->batch * sizeof(int),
+                                             (void **)&pipeline->counts));
     pipeline->not_finite = pipeline->counts + 2 * (size_t)options->batch;
     pipeline->kept.counts = pipeline->found.counts + options->batch;
     return make_room_for_boxes(pipeline, FIRST_CAPACITY);
@@ -58,11 +60,11 @@ void dnt_pipeline_close(dnt_pipeline *pipeline) {
     const dnt_backend *backend = pipeline->network->backend;
     dnt_network_close(pipeline->network);
     dnt_network_close(pipeline->resting);
-    backend->release(DNT_DEVICE_MEMORY, pipeline->pixels.start);
-    backend->release(DNT_DEVICE_MEMORY, pipeline->found.boxes);
-    backend->release(DNT_DEVICE_MEMORY, pipeline->found.counts);
-    backend->release(DNT_PINNED_MEMORY, pipeline->kept.boxes);
-    backend->release(DNT_PINNED_MEMORY, pipeline->counts);
+    backend->memory->release(DNT_DEVICE_MEMORY, pipeline->pixels.start);
+    backend->memory->release(DNT_DEVICE_MEMORY, pipeline->found.boxes);
+    backend->memory->release(DNT_DEVICE_MEMORY, pipeline->found.counts);
+    backend->memory->release(DNT_PINNED_MEMORY, pipeline->kept.boxes);
+    backend->memory->release(DNT_PINNED_MEMORY, pipeline->counts);
     free(pipeline->sources);
     free(pipeline->corrections);
 }
@@ -101,8 +103,8 @@ static dnt_status upload_pixels(dnt_pipeline *pipeline) {
     for (int i = 0; i < pipeline->count; i++) {
         dnt_picture *picture = &pipeline->sources[i].picture;
         if (picture->on_device) continue;
-        DNT_TRY(backend->copy(next, picture->pixels, dnt_picture_bytes(picture),
-                              pipeline->network->streams[0]));
+        DNT_TRY(backend->memory->copy(next, picture->pixels, dnt_picture_bytes(picture),
+                                      pipeline->network->stream));
         picture->pixels = next;
         next += dnt_align(dnt_picture_bytes(picture));
     }
@@ -112,23 +114,23 @@ static dnt_status upload_pixels(dnt_pipeline *pipeline) {
 static dnt_status queue_boxes(const dnt_pipeline *pipeline) {
     const dnt_network *network = pipeline->network;
     const dnt_backend *backend = network->backend;
-    dnt_stream stream = network->streams[0];
+    dnt_stream stream = network->stream;
     dnt_decoding decoding = {network->heads,      network->head_count,   pipeline->count,
                              pipeline->threshold, pipeline->corrections, pipeline->not_finite,
                              pipeline->found};
-    DNT_TRY(backend->clear(pipeline->found.counts, count_bytes(pipeline), stream));
-    DNT_TRY(backend->decode(&decoding, stream));
-    DNT_TRY(backend->suppress(pipeline->found, pipeline->kept, pipeline->count,
-                              network->heads->head.classes, pipeline->rule, stream));
-    return backend->copy(pipeline->counts, pipeline->found.counts, count_bytes(pipeline), stream);
+    DNT_TRY(backend->memory->clear(pipeline->found.counts, count_bytes(pipeline), stream));
+    DNT_TRY(backend->detection->decode(&decoding, stream));
+    DNT_TRY(backend->detection->suppress(pipeline->found, pipeline->kept, pipeline->count,
+                                         network->heads->head.classes, pipeline->rule, stream));
+    return backend->memory->copy(pipeline->counts, pipeline->found.counts, count_bytes(pipeline),
+                                 stream);
 }
 
 static dnt_status queue_input(const dnt_pipeline *pipeline) {
     const dnt_network *network = pipeline->network;
     dnt_tensor input = network->input;
     input.n = pipeline->count;
-    return network->backend->preprocess(pipeline->sources, input, network->plan.type,
-                                        network->streams[0]);
+    return network->backend->detection->preprocess(pipeline->sources, input, network->stream);
 }
 
 static dnt_status queue_network(const dnt_pipeline *pipeline) {
@@ -141,7 +143,7 @@ static dnt_status queue_network(const dnt_pipeline *pipeline) {
 dnt_status dnt_pipeline_load(dnt_pipeline *pipeline, const dnt_picture *pictures, int count) {
     const dnt_network *network = pipeline->network;
     int width = network->input.w, height = network->input.h;
-    DNT_TRY(network->backend->select(network->model->device));
+    DNT_TRY(network->backend->device->select(network->model->device));
     pipeline->count = count;
     for (int i = 0; i < count; i++) {
         dnt_picture picture = pictures[i];
@@ -177,9 +179,9 @@ static dnt_status turn_to_fp32(dnt_pipeline *pipeline) {
 
 static dnt_status settle(dnt_pipeline *pipeline) {
     const dnt_backend *backend = pipeline->network->backend;
-    DNT_TRY(backend->select(pipeline->network->model->device));
+    DNT_TRY(backend->device->select(pipeline->network->model->device));
     for (;;) {
-        DNT_TRY(backend->finish(pipeline->network->streams[0]));
+        DNT_TRY(backend->streams->finish(pipeline->network->stream));
         int most = 0;
         for (int i = 0; i < pipeline->count; i++)
             if (!pipeline->not_finite[i]) most = dnt_max(most, pipeline->counts[i]);
@@ -198,7 +200,8 @@ static dnt_status settle(dnt_pipeline *pipeline) {
 
 dnt_status dnt_pipeline_collect(dnt_pipeline *pipeline) {
     dnt_status status = settle(pipeline);
-    if (pipeline->resting && pipeline->resting->plan.type == DNT_F16) swap_networks(pipeline);
+    if (pipeline->resting && pipeline->resting->program.target.type == DNT_F16)
+        swap_networks(pipeline);
     return status;
 }
 

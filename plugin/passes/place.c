@@ -1,101 +1,88 @@
-/* Gives each buffer its memory, which another may take after its last reader. */
-#include "passes/program.h"
+/* Lays the buffers out in one arena. First come those that last a whole run. The rest share the
+ * memory behind them, each taking it over from buffers whose last reader has run. */
+#include "passes/passes.h"
 
 #include <stdlib.h>
 
-static void resolve(const dnt_plan *plan, dnt_view *view) {
-    while (view->buffer != DNT_NO_BUFFER && plan->buffers[view->buffer].parent != DNT_NO_BUFFER) {
-        view->channel += plan->buffers[view->buffer].parent_channel;
-        view->buffer = plan->buffers[view->buffer].parent;
+/* Offsets and bytes here are those of one picture. */
+typedef struct {
+    int buffer;
+    bool is_used, lasts;
+    int first_step, last_step;
+    size_t offset, bytes;
+} lifetime;
+
+static void use(lifetime *life, int step, bool lasts) {
+    if (!life->is_used) life->first_step = step;
+    life->last_step = step;
+    life->is_used = true;
+    life->lasts |= lasts;
+}
+
+/* The side branch may run at any later time, so whatever it touches must last. */
+static void find_lifetimes(const dnt_program *program, lifetime *lives) {
+    for (int i = 0; i < program->buffer_count; i++) {
+        const dnt_buffer *buffer = &program->buffers[i];
+        size_t bytes = (size_t)buffer->pixels * buffer->pitch * dnt_type_bytes(buffer->type);
+        lives[i] = (lifetime){.buffer = i, .bytes = dnt_align(bytes)};
     }
-}
-
-/* Steps are visited last to first, so a buffer that is in use by now has a later reader. */
-static bool in_use(const dnt_buffer *buffer) {
-    return buffer->bytes > 0;
-}
-
-static void use(dnt_plan *plan, dnt_view view, int step, bool keep) {
-    if (view.buffer == DNT_NO_BUFFER) return;
-    dnt_buffer *buffer = &plan->buffers[view.buffer];
-    if (!in_use(buffer)) buffer->last_step = step;
-    buffer->first_step = step;
-    buffer->kept |= keep;
-    buffer->bytes = (size_t)buffer->pixels * buffer->pitch * dnt_type_bytes(plan->type);
-}
-
-static void use_step(dnt_plan *plan, int index) {
-    const dnt_step *step = &plan->steps[index];
-    use(plan, step->in, index, step->side);
-    use(plan, step->other, index, step->side);
-    use(plan, step->out, index, step->side);
-}
-
-static void find_lifetimes(const dnt_graph *graph, dnt_plan *plan) {
-    use(plan, dnt_view_of(plan, dnt_last_head(graph)), plan->step_count, true);
-    for (int i = plan->step_count - 1; i >= 0; i--) {
-        plan->steps[i].side = !in_use(&plan->buffers[plan->steps[i].out.buffer]);
-        if (!plan->steps[i].side) use_step(plan, i);
+    for (int i = 0; i < program->step_count; i++) {
+        const dnt_step *step = &program->steps[i];
+        bool lasts = step->branch != DNT_MAIN_BRANCH || program->target.keeps_layers;
+        for (int input = 0; input < step->input_count; input++)
+            use(&lives[step->inputs[input].buffer], i, lasts);
+        use(&lives[step->output.buffer], i, lasts);
     }
-    for (int i = 0; i < plan->step_count; i++)
-        if (plan->steps[i].side) use_step(plan, i);
-    for (int i = DNT_NETWORK_INPUT; i < graph->count; i++)
-        if (i < 0 || graph->layers[i].kind == DNT_LAYER_HEAD)
-            use(plan, dnt_view_of(plan, i), 0, true);
+    for (int i = DNT_NETWORK_INPUT; i < program->graph->count; i++)
+        if (i == DNT_NETWORK_INPUT || program->graph->layers[i].kind == DNT_LAYER_HEAD)
+            use(&lives[dnt_view_of(program, i).buffer], program->step_count, true);
 }
 
-static int larger_first(const void *a, const void *b) {
-    const dnt_buffer *first = *(dnt_buffer *const *)a, *second = *(dnt_buffer *const *)b;
-    if (first->bytes != second->bytes) return first->bytes > second->bytes ? -1 : 1;
-    return first < second ? -1 : first > second;
+static int larger_first(const void *first, const void *second) {
+    const lifetime *a = first, *b = second;
+    return a->bytes != b->bytes ? (a->bytes > b->bytes ? -1 : 1) : a->buffer - b->buffer;
 }
 
-/* Puts buffers[count] in the lowest gap that is free all its life. Those before it are placed, and
+/* Puts lives[count] in the lowest gap that is free all its life. Those before it are placed, and
  * are kept in the order of their offsets. */
-static void place(dnt_buffer **buffers, int count) {
-    dnt_buffer *buffer = buffers[count];
-    for (int i = 0; i < count; i++) {
-        const dnt_buffer *other = buffers[i];
-        bool together =
-            other->first_step <= buffer->last_step && buffer->first_step <= other->last_step;
-        size_t end = other->offset + dnt_align(other->bytes);
-        if (together && other->offset < buffer->offset + buffer->bytes && end > buffer->offset)
-            buffer->offset = end;
+static void place_in_gap(lifetime *lives, int count) {
+    lifetime life = lives[count];
+    for (const lifetime *other = lives; other < lives + count; other++) {
+        bool together = other->first_step <= life.last_step && life.first_step <= other->last_step;
+        size_t end = other->offset + other->bytes;
+        if (together && other->offset < life.offset + life.bytes && end > life.offset)
+            life.offset = end;
     }
-    for (; count > 0 && buffers[count - 1]->offset > buffer->offset; count--)
-        buffers[count] = buffers[count - 1];
-    buffers[count] = buffer;
+    for (; count > 0 && lives[count - 1].offset > life.offset; count--)
+        lives[count] = lives[count - 1];
+    lives[count] = life;
 }
 
-dnt_status dnt_place_buffers(const dnt_graph *graph, dnt_plan *plan) {
-    for (int i = 0; i <= graph->count; i++)
-        resolve(plan, &plan->views[i]);
-    for (dnt_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        resolve(plan, &step->in);
-        resolve(plan, &step->other);
-        resolve(plan, &step->out);
-    }
-    find_lifetimes(graph, plan);
+static void settle(dnt_program *program, int index, size_t offset, size_t bytes) {
+    program->buffers[index].offset = offset;
+    program->buffers[index].bytes = bytes;
+    if (offset + bytes > program->arena_bytes) program->arena_bytes = offset + bytes;
+}
 
-    dnt_buffer **reused = calloc(plan->buffer_count, sizeof(dnt_buffer *));
-    if (!reused) return DNT_OUT_OF_MEMORY;
-    int count = 0;
-    for (dnt_buffer *buffer = plan->buffers; buffer < plan->buffers + plan->buffer_count;
-         buffer++) {
-        if (buffer->kept) {
-            buffer->offset = plan->kept_bytes;
-            plan->kept_bytes += dnt_align(buffer->bytes);
-        } else if (in_use(buffer)) {
-            reused[count++] = buffer;
-        }
+dnt_status dnt_place_buffers(dnt_program *program) {
+    lifetime *lives = calloc(program->buffer_count, sizeof *lives);
+    if (!lives) return DNT_OUT_OF_MEMORY;
+    find_lifetimes(program, lives);
+    int passing = 0;
+    for (int i = 0; i < program->buffer_count; i++) {
+        if (lives[i].lasts)
+            settle(program, i, program->arena_bytes,
+                   lives[i].bytes * program->target.largest_batch);
+        else if (lives[i].is_used)
+            lives[passing++] = lives[i];
     }
-    qsort(reused, count, sizeof(dnt_buffer *), larger_first);
-    for (int i = 0; i < count; i++)
-        place(reused, i);
-    for (int i = 0; i < count; i++) {
-        size_t end = reused[i]->offset + dnt_align(reused[i]->bytes);
-        if (end > plan->reused_bytes) plan->reused_bytes = end;
-    }
-    free(reused);
+    qsort(lives, passing, sizeof *lives, larger_first);
+    for (int i = 0; i < passing; i++)
+        place_in_gap(lives, i);
+    /* These are packed for the pictures in hand, so that a short batch stays in the cache. */
+    size_t start = program->arena_bytes, batch = program->target.batch;
+    for (const lifetime *life = lives; life < lives + passing; life++)
+        settle(program, life->buffer, start + life->offset * batch, life->bytes * batch);
+    free(lives);
     return DNT_OK;
 }

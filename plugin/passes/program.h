@@ -1,52 +1,79 @@
-/* A graph at one input size, as ops on views of buffers. It holds for any batch: sizes and offsets
- * are those of one picture. */
+/* A program is a graph compiled for one back end, type, input size and batch. It is plain data:
+ * steps on views of buffers, with every choice made. */
 #pragma once
 #include "graph/graph.h"
 
-enum { DNT_NO_BUFFER = -1 };
+typedef struct {
+    const dnt_backend *backend;
+    dnt_type type;
+    int width, height;
+    int batch;
+    /* Programs that differ only in `batch` can share one arena, which is laid out for this many
+     * pictures. Their input and their heads are in the same place. */
+    int largest_batch;
+    bool unfused;
+    bool keeps_layers; /* every layer's output lasts to the end of a run; implies `unfused` */
+    bool lacks_device; /* no kernels are chosen, so the program can be printed but not run */
+} dnt_target;
 
+/* [picture][pixel][channel], with `pitch` channels a pixel. */
+typedef struct {
+    dnt_type type;
+    int pixels, pitch;
+    size_t offset, bytes; /* in the arena; 0 bytes if fusion left it unused */
+} dnt_buffer;
+
+/* Some of a buffer's channels. */
 typedef struct {
     int buffer;
     int channel; /* the first */
     dnt_shape shape;
 } dnt_view;
 
+/* Part of the constants of a step's layer. */
 typedef struct {
-    int pixels, pitch;
-    /* A route's source is written straight into the route's buffer, from this channel on. */
-    int parent, parent_channel;
-    int first_step, last_step;
-    bool kept; /* never reused: the input, the heads and what side steps touch */
-    size_t bytes, offset;
-} dnt_buffer;
+    bool exists;
+    dnt_filter_role role;
+    size_t offset; /* in bytes */
+} dnt_constant;
 
+/* The last head needs the steps of the main branch. The others may run beside them. */
+typedef enum { DNT_MAIN_BRANCH, DNT_SIDE_BRANCH, DNT_BRANCHES } dnt_branch;
+
+/* The fields mean what those of a dnt_task do. */
 typedef struct {
-    dnt_op op; /* without pointers or batch */
-    dnt_view in, other, out;
-    int layer;
-    dnt_filter_role role; /* of a convolution */
-    int term;             /* which source of a shortcut `other` is */
-    bool side; /* the last head does not need it, so it may run beside the steps that follow */
+    dnt_op op;
+    int layer; /* of a fused step, the first */
+    dnt_view inputs[DNT_MOST_INPUTS], output;
+    int input_count;
+    dnt_constant constants[DNT_MOST_CONSTANTS];
+    dnt_kernel kernel;
+    dnt_branch branch;
+    bool reversed;
+    int dependencies[DNT_MOST_DEPENDENCIES], dependency_count;
 } dnt_step;
 
 typedef struct {
-    dnt_type type;
+    const dnt_graph *graph;
+    dnt_target target;
     dnt_shape *shapes;
-    dnt_view *views; /* each layer's output, after the input's; a head's is its raw input */
+    dnt_view *views; /* read them with dnt_view_of */
     dnt_step *steps;
     dnt_buffer *buffers;
     int step_count, buffer_count;
-    size_t kept_bytes, reused_bytes;
-} dnt_plan;
+    size_t arena_bytes;
+} dnt_program;
 
-/* Free the plan whether or not this succeeds. */
-dnt_status dnt_make_plan(const dnt_graph *graph, const dnt_backend *backend, dnt_type type,
-                         int width, int height, dnt_plan *plan);
-void dnt_plan_free(dnt_plan *plan);
+/* Runs the passes of passes.h. Free the program whether or not this succeeds. It points to the
+ * graph. Unless the target lacks one, its device must be current. */
+dnt_status dnt_compile(const dnt_graph *graph, dnt_target target, dnt_program *program);
+void dnt_program_free(dnt_program *program);
 
-static inline dnt_view dnt_view_of(const dnt_plan *plan, int layer) {
-    return plan->views[layer + 1];
+/* The output of a layer up to the last head, or of DNT_NETWORK_INPUT. A head's is its raw input. */
+static inline dnt_view dnt_view_of(const dnt_program *program, int layer) {
+    return program->views[layer + 1];
 }
 
-/* The last stage of dnt_make_plan: leaves every view on a buffer that has memory. */
-dnt_status dnt_place_buffers(const dnt_graph *graph, dnt_plan *plan);
+/* With a null arena, these give shapes alone. The task has no constants, overflow or workspace. */
+dnt_tensor dnt_tensor_of(const dnt_program *program, dnt_view view, char *arena);
+dnt_task dnt_task_of(const dnt_program *program, const dnt_step *step, char *arena);

@@ -5,10 +5,9 @@
  * WEIGHTS is generated if it does not exist. Actions:
  *   time         the whole network, in ms
  *   layers       each step: its time, its floor and its kernel
- *   tilings      every tiling of each distinct convolution, as CSV, to fit the cost model
+ *   tilings      each distinct convolution's kernels, with estimated and measured us, as CSV
  *   memory       megabytes of the card beyond the context
  *   save=FILE    the input and the raw heads, as stored: fp16 [n][h][w][channel] */
-#include "core/tiling.h"
 #include "engine/detector.h"
 #include "engine/mode.h"
 #include "support/generate.h"
@@ -29,82 +28,89 @@ static void must(dnt_status status) {
     exit(1);
 }
 
-/* The median over `rounds` of one replay's share of `replays` in a row. */
-static double time_recording(const dnt_network *network, dnt_recording *recording, int replays,
-                             int rounds) {
+/* The median over `rounds` of one launch's share of `launches` in a row. */
+static double time_executable(const dnt_network *network, dnt_executable *executable, int launches,
+                              int rounds) {
     double times[64];
     for (int round = -1; round < rounds; round++) {
         double start = milliseconds_now();
-        for (int i = 0; i < (round < 0 ? 1 : replays); i++)
-            must(network->backend->replay(recording, network->streams[0]));
-        must(network->backend->finish(network->streams[0]));
-        times[dnt_max(round, 0)] = (milliseconds_now() - start) / replays;
+        for (int i = 0; i < (round < 0 ? 1 : launches); i++)
+            must(network->backend->execution->launch(executable, network->stream));
+        must(network->backend->streams->finish(network->stream));
+        times[dnt_max(round, 0)] = (milliseconds_now() - start) / launches;
     }
     return median(times, rounds);
 }
 
-static double floor_microseconds(const dnt_op *op) {
-    double bytes = 0, flops = 0;
-    const dnt_tensor tensors[] = {op->in, op->other, op->out};
-    for (int i = 0; i < 3; i++)
-        bytes += 2.0 * dnt_pixels(tensors[i]) * tensors[i].c;
-    if (op->kind == DNT_OP_CONVOLVE) {
-        bytes += 2 * (double)dnt_filter_weights(op->filter_shape);
-        flops = 2 * (double)dnt_filter_weights(op->filter_shape) * dnt_pixels(dnt_convolved(op));
+static double floor_microseconds(const dnt_task *task) {
+    double halves = (double)dnt_pixels(task->output) * task->output.c, flops = 0;
+    for (int i = 0; i < task->input_count; i++)
+        halves += (double)dnt_pixels(task->inputs[i]) * task->inputs[i].c;
+    if (task->op.kind == DNT_OP_CONVOLVE) {
+        double weights = (double)dnt_filter_weights(task->op.convolution.filter);
+        halves += weights;
+        flops = 2 * weights * dnt_pixels(dnt_convolved(task));
     }
-    return fmax(bytes / BYTES, flops / FLOPS);
+    return fmax(2 * halves / BYTES, flops / FLOPS);
 }
 
 /* As a link in a chain of itself, which is how it meets its neighbours in the network. */
-static double time_op(const dnt_network *network, const dnt_op *op) {
-    int links = floor_microseconds(op) > 10 ? 6 : 24;
-    dnt_launch launch = dnt_network_launch(network, 0);
-    dnt_recording *recording;
-    must(network->backend->begin_recording(launch.stream));
-    for (int i = 0; i < links; i++, launch.overlap = true, launch.backwards = i % 2)
-        must(network->backend->run(op, &launch));
-    must(network->backend->end_recording(launch.stream, &recording));
-    double time = time_recording(network, recording, links > 6 ? 2 : 1, 3);
-    network->backend->discard(recording);
+static double time_task(const dnt_network *network, const dnt_task *task) {
+    enum { SHORT_CHAIN = 6, LONG_CHAIN = 24 };
+    int links = floor_microseconds(task) > 10 ? SHORT_CHAIN : LONG_CHAIN;
+    dnt_task chain[LONG_CHAIN];
+    for (int i = 0; i < links; i++) {
+        chain[i] = *task;
+        chain[i].reversed = i % 2;
+        chain[i].dependencies[0] = i - 1;
+        chain[i].dependency_count = i > 0;
+    }
+    dnt_executable *executable;
+    must(network->backend->execution->build(chain, links, &executable));
+    double time = time_executable(network, executable, links == LONG_CHAIN ? 2 : 1, 3);
+    network->backend->execution->discard(executable);
     return 1e3 * time / links;
 }
 
 static void print_layers(const dnt_network *network) {
-    const dnt_layer *layers = network->model->graph.layers;
-    printf("layer kind            input           output          size  us     floor  kernel\n");
-    for (int i = 0; i < network->plan.step_count; i++) {
-        dnt_op op = dnt_network_op(network, i, network->batch);
-        dnt_tiling tilings[DNT_MOST_TILINGS];
-        char kernel[80] = "";
-        if (op.kind == DNT_OP_CONVOLVE && dnt_list_tilings(&op, tilings))
-            dnt_describe_tiling(tilings[0], kernel, sizeof kernel);
-        int layer = network->plan.steps[i].layer;
-        printf("%5d %-14s %4dx%4dx%4d  %4dx%4dx%4d  %2d/%d %7.1f %6.1f  %s%s%s%s\n", layer,
-               dnt_layer_name(&layers[layer]), op.in.w, op.in.h, op.in.c, op.out.w, op.out.h,
-               op.out.c, op.window.size, op.window.stride_x, time_op(network, &op),
-               floor_microseconds(&op), kernel,
-               op.kind == DNT_OP_CONVOLVE && op.other.data ? " +shortcut" : "",
-               op.then_pool ? " +maxpool" : "", op.then_upsample ? " +upsample" : "");
+    printf("layer kind            input           output          us     floor  kernel\n");
+    for (int i = 0; i < network->program.step_count; i++) {
+        dnt_task task = dnt_network_task(network, i);
+        dnt_tensor in = task.inputs[0], out = task.output;
+        char kernel[80];
+        network->backend->kernels->name(task.kernel, kernel, sizeof kernel);
+        int layer = network->program.steps[i].layer;
+        printf("%5d %-14s %4dx%4dx%4d  %4dx%4dx%4d %7.1f %6.1f  %s", layer,
+               dnt_layer_name(&network->model->graph.layers[layer]), in.w, in.h, in.c, out.w, out.h,
+               out.c, time_task(network, &task), floor_microseconds(&task), kernel);
+        dnt_window window = task.op.convolution.window;
+        if (task.op.kind == DNT_OP_CONVOLVE)
+            printf(", %dx%d/%d%s", window.size, window.size, window.stride_x,
+                   task.input_count > 1 ? " +shortcut" : "");
+        printf("\n");
     }
 }
 
 static void print_tilings(const dnt_network *network) {
-    char(*seen)[96] = calloc(network->plan.step_count, sizeof *seen);
-    for (int i = 0; seen && i < network->plan.step_count; i++) {
-        dnt_op op = dnt_network_op(network, i, network->batch);
-        if (op.kind != DNT_OP_CONVOLVE) continue;
-        snprintf(seen[i], sizeof *seen, "%d,%d,%d,%d,%d,%d,%d", dnt_pixels(dnt_convolved(&op)),
-                 op.filter_shape.padded_inputs, op.out.c, op.window.size, op.window.stride_x,
-                 op.other.data != NULL, op.activation + 100 * op.then_upsample);
+    char(*seen)[96] = calloc(network->program.step_count, sizeof *seen);
+    for (int i = 0; seen && i < network->program.step_count; i++) {
+        dnt_task task = dnt_network_task(network, i);
+        if (task.op.kind != DNT_OP_CONVOLVE) continue;
+        dnt_convolution_op op = task.op.convolution;
+        snprintf(seen[i], sizeof *seen, "%d,%d,%d,%d,%d,%d,%d,%d", dnt_pixels(dnt_convolved(&task)),
+                 op.filter.padded_inputs, op.filter.outputs, op.window.size, op.window.stride_x,
+                 task.input_count > 1, op.activation, op.ending);
         int first = 0;
         while (strcmp(seen[first], seen[i]) != 0)
             first++;
-        dnt_tiling tilings[DNT_MOST_TILINGS];
-        for (int t = 0, count = dnt_list_tilings(&op, tilings);
-             first == i && count > 1 && t < count; t++) {
+        dnt_candidate candidates[DNT_MOST_CANDIDATES];
+        int count = network->backend->kernels->list(&task, candidates);
+        for (int c = 0; first == i && count > 1 && c < count; c++) {
             char kernel[80];
-            dnt_describe_tiling(op.tiling = tilings[t], kernel, sizeof kernel);
-            printf("%s,%s,%.2f\n", seen[i], kernel, time_op(network, &op));
+            network->backend->kernels->name(task.kernel = candidates[c].kernel, kernel,
+                                            sizeof kernel);
+            printf("%s,%s,%.2f,%.2f\n", seen[i], kernel, candidates[c].microseconds,
+                   time_task(network, &task));
         }
     }
     free(seen);
@@ -112,7 +118,7 @@ static void print_tilings(const dnt_network *network) {
 
 static void save_tensor(const dnt_network *network, const void *data, size_t halves, FILE *file) {
     void *host = malloc(2 * halves);
-    must(host ? network->backend->copy(host, data, 2 * halves, network->streams[0])
+    must(host ? network->backend->memory->copy(host, data, 2 * halves, network->stream)
               : DNT_OUT_OF_MEMORY);
     if (fwrite(host, 2, halves, file) != halves) must(DNT_FAIL(DNT_BAD_FILE, "%m"));
     free(host);
@@ -130,10 +136,10 @@ static void save(const dnt_network *network, const char *path) {
 }
 
 static void act(dnt_network *network, const char *action, double context_bytes) {
-    dnt_recording **whole = &network->recordings[network->batch - 1];
+    dnt_executable **whole = &network->executables[network->batch - 1];
     must(dnt_network_run(network, network->batch));
     if (strncmp(action, "save=", 5) == 0) save(network, action + 5);
-    if (strcmp(action, "time") == 0) printf("%.4f\n", time_recording(network, *whole, 10, 21));
+    if (strcmp(action, "time") == 0) printf("%.4f\n", time_executable(network, *whole, 10, 21));
     if (strcmp(action, "memory") == 0)
         printf("%.0f MB of GPU memory beyond the context\n",
                (gpu_bytes_in_use() - context_bytes) / 1e6);

@@ -37,16 +37,25 @@ static dnt_options on_cpu(void) {
     return options;
 }
 
+static double count_work(const dnt_step *step) {
+    dnt_shape out = step->output.shape;
+    bool pools = step->op.kind == DNT_OP_MAX_POOL || step->op.kind == DNT_OP_AVERAGE_POOL;
+    int size = step->op.kind == DNT_OP_CONVOLVE ? step->op.convolution.window.size
+               : pools                          ? step->op.pool.size
+                                                : 1;
+    return (double)out.w * out.h * out.c * size * size * step->inputs[0].shape.c;
+}
+
 static bool is_quick_to_run(const dnt_graph *graph) {
-    dnt_plan plan;
-    bool planned = dnt_make_plan(graph, dnt_cpu_backend(), DNT_F32, graph->input.w, graph->input.h,
-                                 &plan) == DNT_OK;
-    double work = (double)(plan.kept_bytes + plan.reused_bytes);
-    for (const dnt_step *step = plan.steps; planned && step < plan.steps + plan.step_count; step++)
-        work += (double)step->out.shape.w * step->out.shape.h * step->out.shape.c *
-                step->op.window.size * step->op.window.size * step->in.shape.c;
-    dnt_plan_free(&plan);
-    return planned && work < 3e6;
+    dnt_program program;
+    dnt_target target = {dnt_cpu_backend(), DNT_F32,    graph->input.w,
+                         graph->input.h,    .batch = 1, .largest_batch = 1};
+    bool compiled = dnt_compile(graph, target, &program) == DNT_OK;
+    double work = (double)program.arena_bytes;
+    for (int i = 0; compiled && i < program.step_count; i++)
+        work += count_work(&program.steps[i]);
+    dnt_program_free(&program);
+    return compiled && work < 3e6;
 }
 
 /* Whatever the reader accepts must also run. */

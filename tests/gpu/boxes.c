@@ -192,8 +192,8 @@ TEST(gpu_nms_of_decoded_boxes) {
         for (int picture = 0; picture < batch; picture++)
             found.counts[picture] = picture ? random_int(0, capacity + 1) : capacity;
         OK(dnt_cpu_suppress(found, kept, batch, classes, (dnt_nms_rule){0.45f, 0}, NULL));
-        OK(gpu->suppress(lists_to_device(found, batch), device_kept, batch, classes,
-                         (dnt_nms_rule){0.45f, 0}, NULL));
+        OK(gpu->detection->suppress(lists_to_device(found, batch), device_kept, batch, classes,
+                                    (dnt_nms_rule){0.45f, 0}, NULL));
         CHECK(kept.counts[0] > 0);
         for (int picture = 0; picture < batch; picture++)
             check_same_lists(device_kept, kept, picture, -1);

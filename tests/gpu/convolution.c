@@ -1,5 +1,4 @@
 /* Every tiling of every convolution kernel against the CPU op. */
-#include "core/tiling.h"
 #include "gpu/device.h"
 
 typedef struct {
@@ -29,25 +28,25 @@ static convolution random_convolution(dnt_type type) {
     return c;
 }
 
-static void pack_both(dnt_op *host, dnt_op *device, float bias) {
-    dnt_filter_shape shape = host->filter_shape;
+static void pack_both(dnt_task *host, dnt_task *device, float bias) {
+    dnt_filter_shape shape = host->op.convolution.filter;
     size_t count = dnt_filter_weights(shape);
     float reach = 2 / sqrtf((float)count / (float)shape.outputs);
     float *weights = random_floats(count, -reach, reach),
           *scales = scratch(shape.outputs * sizeof(float));
-    stored_as(weights, count, device->type);
+    stored_as(weights, count, device->output.type);
     for (int i = 0; i < shape.outputs; i++)
         scales[i] = (float)PICK(1, 2, -1);
     dnt_filter_source source = {shape, weights, scales,
                                 random_floats(shape.outputs, bias - 1, bias + 1)};
     void *on_host = scratch(dnt_cpu_filter_bytes(shape, DNT_F32)),
-         *on_device = to_device(NULL, need_gpu()->filter_bytes(shape, device->type));
+         *on_device = to_device(NULL, need_gpu()->filters->bytes(shape, device->output.type));
     OK(dnt_cpu_pack_filter(&source, DNT_F32, on_host, NULL, NULL));
-    OK(need_gpu()->pack_filter(&source, device->type, on_device,
-                               to_device(NULL, (count + 2 * (size_t)shape.outputs) * sizeof(float)),
-                               NULL));
-    host->filter = on_host;
-    device->filter = on_device;
+    OK(need_gpu()->filters->pack(
+        &source, device->output.type, on_device,
+        to_device(NULL, (count + 2 * (size_t)shape.outputs) * sizeof(float)), NULL));
+    host->constants[0] = on_host;
+    device->constants[0] = on_device;
 }
 
 static void check_all_tilings(convolution c) {
@@ -68,41 +67,32 @@ static void check_all_tilings(convolution c) {
                           : c.pool   ? w / 2
                                      : w,
                           c.outputs, PICK(0, DNT_CHANNEL_PACK));
-    dnt_op host = {DNT_OP_CONVOLVE,
-                   DNT_F32,
-                   in.host,
-                   other.host,
-                   out.host,
-                   window,
-                   c.bias != 0 ? DNT_LEAKY : random_int(0, DNT_FIRST_UNFUSED - 1),
-                   {c.inputs, c.outputs, c.groups, window.size, channels},
-                   NULL,
-                   c.upsample,
-                   c.pool};
-    dnt_op device = host;
-    device.type = c.type;
-    device.in = in.device;
-    device.other = other.device;
-    device.out = out.device;
+    dnt_op op = {DNT_OP_CONVOLVE,
+                 .convolution = {{c.inputs, c.outputs, c.groups, window.size, channels},
+                                 window,
+                                 c.bias != 0 ? DNT_LEAKY : random_int(0, DNT_FIRST_UNFUSED - 1),
+                                 c.upsample ? DNT_THEN_UPSAMPLE
+                                 : c.pool   ? DNT_THEN_POOL
+                                            : DNT_THEN_STORE}};
+    dnt_task host = host_task(op, in, other, out), device = device_task(op, in, other, out);
     pack_both(&host, &device, c.bias);
     OK(dnt_cpu_run(&host, NULL));
 
-    dnt_launch launch = plain_launch();
-    dnt_tiling tilings[DNT_MOST_TILINGS];
-    for (int i = 0, count = dnt_list_tilings(&device, tilings); i < count; i++) {
+    dnt_candidate candidates[DNT_MOST_CANDIDATES];
+    for (int i = 0, count = gpu->kernels->list(&device, candidates); i < count; i++) {
         char name[80];
-        dnt_describe_tiling(device.tiling = tilings[i], name, sizeof name);
+        gpu->kernels->name(device.kernel = candidates[i].kernel, name, sizeof name);
         describe_case("%s: %dx%dx%dx%d to %d, groups %d, size %d, stride %dx%d, pad %d, dilation "
                       "%d, activation %d, fused %d%d%d",
                       name, c.n, c.h, c.w, c.inputs, c.outputs, c.groups, window.size,
                       window.stride_x, window.stride_y, window.pad, window.dilation,
-                      host.activation, c.residual, c.upsample, c.pool);
+                      op.convolution.activation, c.residual, c.upsample, c.pool);
         poison_twin(out);
-        *launch.overflow = 0;
-        OK(gpu->run(&device, &launch));
-        OK(gpu->finish(NULL));
-        CHECK(*launch.overflow == (c.bias > 65520));
-        if (!*launch.overflow)
+        *device.overflow = 0;
+        OK(gpu->execution->run(&device, NULL));
+        OK(gpu->streams->finish(NULL));
+        CHECK(*device.overflow == (c.bias > 65520));
+        if (!*device.overflow)
             check_twin(out, dnt_round_up(c.outputs, DNT_CHANNEL_PACK) - c.outputs,
                        c.type == DNT_F16 ? 6e-4 : 2e-5);
     }

@@ -3,20 +3,20 @@
 #include "runtime/transfer.h"
 
 static void release_device(void *pointer) {
-    dnt_cuda_backend()->release(DNT_DEVICE_MEMORY, pointer);
+    dnt_cuda_backend()->memory->release(DNT_DEVICE_MEMORY, pointer);
 }
 static void release_pinned(void *pointer) {
-    dnt_cuda_backend()->release(DNT_PINNED_MEMORY, pointer);
+    dnt_cuda_backend()->memory->release(DNT_PINNED_MEMORY, pointer);
 }
 
 static void copy_now(void *target, const void *source, size_t bytes) {
-    OK(dnt_cuda_backend()->copy(target, source, bytes, NULL));
-    OK(dnt_cuda_backend()->finish(NULL));
+    OK(dnt_cuda_backend()->memory->copy(target, source, bytes, NULL));
+    OK(dnt_cuda_backend()->streams->finish(NULL));
 }
 
 void *to_device(const void *host, size_t bytes) {
     void *device;
-    OK(need_gpu()->allocate(DNT_DEVICE_MEMORY, bytes, &device));
+    OK(need_gpu()->memory->allocate(DNT_DEVICE_MEMORY, bytes, &device));
     if (host) copy_now(device, host, bytes);
     return at_end(release_device, device);
 }
@@ -29,7 +29,7 @@ void *from_device(const void *device, size_t bytes) {
 
 void *pinned(size_t bytes) {
     void *memory;
-    OK(need_gpu()->allocate(DNT_PINNED_MEMORY, bytes, &memory));
+    OK(need_gpu()->memory->allocate(DNT_PINNED_MEMORY, bytes, &memory));
     return at_end(release_pinned, memory);
 }
 
@@ -70,6 +70,8 @@ static char *device_start(twin of) {
 static twin make_twin(dnt_type type, dnt_tensor shape, int margin, float *values,
                       const void *stored) {
     twin made = {shape, shape, type, margin};
+    made.host.type = DNT_F32;
+    made.device.type = type;
     made.host.data = values + margin;
     made.device.data = (char *)to_device(stored, elements(shape) * dnt_type_bytes(type)) +
                        margin * dnt_type_bytes(type);
@@ -117,8 +119,17 @@ void check_twin(twin out, int padding_channels, double tolerance) {
     free(values);
 }
 
-dnt_launch plain_launch(void) {
-    return (dnt_launch){.overflow = pinned(sizeof(int)),
-                        .workspace = to_device(NULL, need_gpu()->workspace_bytes()),
-                        .backwards = PICK(0, 1)};
+dnt_task host_task(dnt_op op, twin in, twin other, twin out) {
+    return (dnt_task){op, .inputs = {in.host, other.host}, out.host,
+                      .input_count = other.host.data ? 2 : 1};
+}
+
+dnt_task device_task(dnt_op op, twin in, twin other, twin out) {
+    return (dnt_task){op,
+                      .inputs = {in.device, other.device},
+                      out.device,
+                      .input_count = other.host.data ? 2 : 1,
+                      .overflow = pinned(sizeof(int)),
+                      .workspace = to_device(NULL, need_gpu()->kernels->workspace_bytes),
+                      .reversed = PICK(0, 1)};
 }

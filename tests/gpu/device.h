@@ -30,5 +30,6 @@ void poison_twin(twin out);
  */
 void check_twin(twin out, int padding_channels, double tolerance);
 
-/* On the default stream. */
-dnt_launch plain_launch(void);
+/* `other` is all zeros where there is no second input. Neither task has its kernel or constants. */
+dnt_task host_task(dnt_op op, twin in, twin other, twin out);
+dnt_task device_task(dnt_op op, twin in, twin other, twin out);

@@ -15,28 +15,29 @@ static int padding_channels(twin out) {
     return dnt_round_up(out.host.c, DNT_CHANNEL_PACK) - out.host.c;
 }
 
+/* Half the time, each input of a sum gets weights. */
+static void add_weights(dnt_task *host, dnt_task *device) {
+    size_t count = dnt_round_up(host->output.c, DNT_CHANNEL_PACK);
+    for (int i = 0; i < DNT_MOST_CONSTANTS; i++) {
+        if (PICK(0, 1)) continue;
+        host->constants[i] = i == 0 ? random_floats(count, -7, 7) : random_floats(count, -1, 1);
+        device->constants[i] = to_device(host->constants[i], count * sizeof(float));
+    }
+}
+
 static void check_op(dnt_op op, twin in, twin other, twin out) {
-    describe_case("op %d, type %d, %dx%dx%dx%d to %dx%dx%d, size %d, activation %d", op.kind,
-                  in.type, in.host.n, in.host.h, in.host.w, in.host.c, out.host.h, out.host.w,
-                  out.host.c, op.window.size, op.activation);
-    dnt_op device = op;
-    op.type = DNT_F32;
-    op.in = in.host;
-    op.other = other.host;
-    op.out = out.host;
-    OK(dnt_cpu_run(&op, NULL));
-    size_t weight_bytes = dnt_round_up(out.host.c, DNT_CHANNEL_PACK) * sizeof(float);
-    if (op.in_weights) device.in_weights = to_device(op.in_weights, weight_bytes);
-    if (op.other_weights) device.other_weights = to_device(op.other_weights, weight_bytes);
-    device.type = in.type;
-    device.in = in.device;
-    device.other = other.device;
-    device.out = out.device;
-    dnt_launch launch = plain_launch();
-    OK(need_gpu()->run(&device, &launch));
-    check_twin(out, op.kind == DNT_OP_COPY ? op.zeros : padding_channels(out),
+    describe_case("op %d, type %d, %dx%dx%dx%d to %dx%dx%d", op.kind, in.type, in.host.n, in.host.h,
+                  in.host.w, in.host.c, out.host.h, out.host.w, out.host.c);
+    dnt_task host = host_task(op, in, other, out), device = device_task(op, in, other, out);
+    if (op.kind == DNT_OP_ADD) add_weights(&host, &device);
+    OK(dnt_cpu_run(&host, NULL));
+    dnt_candidate candidates[DNT_MOST_CANDIDATES];
+    CHECK(need_gpu()->kernels->list(&device, candidates) == 1);
+    device.kernel = candidates[0].kernel;
+    OK(need_gpu()->execution->run(&device, NULL));
+    check_twin(out, op.kind == DNT_OP_COPY ? op.copy.zeros : padding_channels(out),
                in.type == DNT_F16 ? 6e-4 : 2e-6);
-    CHECK(!*launch.overflow);
+    CHECK(!*device.overflow);
     release_scratch();
 }
 
@@ -45,7 +46,7 @@ TEST(gpu_pools) {
         twin in = any_input();
         int size = PICK(2, 2, 3, 5, 9, 13), stride_x = PICK(1, 2), stride_y = PICK(1, 2, 3);
         dnt_op op = {PICK(DNT_OP_MAX_POOL, DNT_OP_AVERAGE_POOL),
-                     .window = {size, stride_x, stride_y, (size - 1) / 2, 1}};
+                     .pool = {size, stride_x, stride_y, (size - 1) / 2, 1}};
         check_op(op, in, (twin){0},
                  blank_twin(in.type, in.host.n, (in.host.h - 1) / stride_y + 1,
                             (in.host.w - 1) / stride_x + 1, in.host.c, PICK(0, 8)));
@@ -56,8 +57,8 @@ TEST(gpu_copies_and_upsampling) {
     for (int i = 0; i < cases(60); i++) {
         twin in = any_input();
         int repeat = PICK(1, 1, 2, 3), margin = PICK(0, 8, 3, 13), end = margin + in.host.c;
-        dnt_op op = {DNT_OP_COPY, .scale = (float)PICK(1, 1, 3),
-                     .zeros = PICK(0, 1) * (dnt_round_up(end, DNT_CHANNEL_PACK) - end)};
+        dnt_op op = {DNT_OP_COPY, .copy.scale = (float)PICK(1, 1, 3),
+                     .copy.zeros = PICK(0, 1) * (dnt_round_up(end, DNT_CHANNEL_PACK) - end)};
         check_op(op, in, (twin){0},
                  blank_twin(in.type, in.host.n, in.host.h * repeat, in.host.w * repeat, in.host.c,
                             margin));
@@ -70,7 +71,7 @@ TEST(gpu_reorgs) {
         int stride = PICK(2, 2, 3), h = random_int(1, 7), w = random_int(1, 7),
             c = random_int(1, 5) * (i % 2 ? stride * stride : 1);
         twin in = random_input(random_int(1, 3), h * stride, w * stride, c, PICK(DNT_F16, DNT_F32));
-        dnt_op op = {i % 2 ? DNT_OP_REORG : DNT_OP_SPACE_TO_DEPTH, .window.stride_x = stride};
+        dnt_op op = {i % 2 ? DNT_OP_REORG : DNT_OP_SPACE_TO_DEPTH, .reorg.stride = stride};
         check_op(op, in, (twin){0},
                  blank_twin(in.type, in.host.n, h, w, c * stride * stride, PICK(0, 8)));
     }
@@ -81,7 +82,7 @@ TEST(gpu_sums_products_and_activations) {
         twin in = any_input(), other = {0};
         dnt_tensor shape = in.host;
         dnt_op op = {PICK(DNT_OP_ADD, DNT_OP_ADD, DNT_OP_MULTIPLY),
-                     .activation = i % DNT_ACTIVATIONS};
+                     .elementwise.activation = i % DNT_ACTIVATIONS};
         int form = PICK(0, 1, 2);
         if (op.kind == DNT_OP_MULTIPLY)
             other = random_input(shape.n, form == 1 ? 1 : shape.h, form == 1 ? 1 : shape.w,
@@ -89,8 +90,6 @@ TEST(gpu_sums_products_and_activations) {
         else if (form > 0)
             other = random_input(shape.n, shape.h, shape.w, form == 1 ? shape.c : random_int(1, 50),
                                  in.type);
-        if (PICK(0, 1)) op.in_weights = random_floats(64, -7, 7);
-        if (PICK(0, 1)) op.other_weights = random_floats(64, -1, 1);
         check_op(op, in, other,
                  blank_twin(in.type, shape.n, shape.h, shape.w, shape.c, PICK(0, 8)));
     }
@@ -105,8 +104,8 @@ TEST(gpu_import_planes) {
         float *planes = random_floats(count, 0, 1);
         void *stored =
             to_device(stored_as(planes, count, out.type), count * dnt_type_bytes(out.type));
-        OK(dnt_cpu_import_planes(planes, out.host, DNT_F32, NULL));
-        OK(gpu->import_planes(stored, out.device, out.type, NULL));
+        OK(dnt_cpu_import_planes(planes, out.host, NULL));
+        OK(gpu->detection->import_planes(stored, out.device, NULL));
         check_twin(out, dnt_round_up(out.host.c, 4) - out.host.c, 0);
     }
 }
@@ -126,8 +125,8 @@ TEST(gpu_preprocess_mixed_batches) {
             host[n] = device[n] = dnt_make_source(picture, out.host.w, out.host.h, PICK(0, 1));
             device[n].picture.pixels = to_device(picture.pixels, bytes);
         }
-        OK(dnt_cpu_preprocess(host, out.host, DNT_F32, NULL));
-        OK(gpu->preprocess(device, out.device, out.type, NULL));
+        OK(dnt_cpu_preprocess(host, out.host, NULL));
+        OK(gpu->detection->preprocess(device, out.device, NULL));
         check_twin(out, 4 - out.host.c, out.type == DNT_F16 ? 3e-4 : 3e-7);
         release_scratch();
     }

@@ -209,10 +209,10 @@ TEST(gpu_large_inputs_pass_32_bit_indices) {
     const dnt_backend *gpu = need_gpu();
     size_t count = ((size_t)1 << 32) + (1 << 20);
     void *memory;
-    if (is_quick_run() || gpu->allocate(DNT_DEVICE_MEMORY, 4 * count, &memory))
+    if (is_quick_run() || gpu->memory->allocate(DNT_DEVICE_MEMORY, 4 * count, &memory))
         SKIP("needs 17 GB on the card, and no sanitizer");
     uint8_t *source = memory, *target = source + 2 * count, marks[] = {0, 0x40, 7, 9};
-    OK(gpu->copy(source + count - 2, marks + 2, 2, NULL));
+    OK(gpu->memory->copy(source + count - 2, marks + 2, 2, NULL));
     OK(dnt_cast(&(dnt_cast_sample){source, target, count}, 1, DNT_U8, DNT_I8, 2, 1, NULL));
     CHECK(memcmp(from_device(target + count - 3, 4), (uint8_t[]){1, 15, 19, 0}, 4) == 0);
 
@@ -223,12 +223,12 @@ TEST(gpu_large_inputs_pass_32_bit_indices) {
     OK(dnt_resize(&same, source, target, NULL));
     CHECK(memcmp(from_device(target + count - 3, 4), (uint8_t[]){0, 7, 9, 0}, 4) == 0);
 
-    OK(gpu->copy(source + 2 * count - 2, marks, 2, NULL));
+    OK(gpu->memory->copy(source + 2 * count - 2, marks, 2, NULL));
     for (int softmax = 0; softmax < 2; softmax++) {
         dnt_head head = {sizeof head, softmax ? DNT_REGION : DNT_YOLO, 128, 128, 1, 59, softmax};
         OK(dnt_activate_head(&head, source, target, DNT_F16, (int)(count >> 20), NULL));
         NEAR(*floats_from_device(target + 2 * count - 2, 1, DNT_F16),
              softmax ? exp(2) / (58 + exp(2)) : 1 / (1 + exp(-2)), 1e-3);
     }
-    gpu->release(DNT_DEVICE_MEMORY, memory);
+    gpu->memory->release(DNT_DEVICE_MEMORY, memory);
 }

@@ -24,7 +24,7 @@ TEST(host_goes_on_with_stock_when_any_allocation_fails) {
 }
 
 static void release_on_card(void *pointer) {
-    dnt_cuda_backend()->release(DNT_DEVICE_MEMORY, pointer);
+    dnt_cuda_backend()->memory->release(DNT_DEVICE_MEMORY, pointer);
 }
 
 TEST(host_goes_on_with_stock_when_the_card_is_full) {
@@ -36,7 +36,7 @@ TEST(host_goes_on_with_stock_when_the_card_is_full) {
     floats stock = host_heads(net, 0);
     void *taken;
     for (size_t bytes = (size_t)1 << 37; bytes >= 1 << 20; bytes /= 2)
-        while (gpu->allocate(DNT_DEVICE_MEMORY, bytes, &taken) == DNT_OK)
+        while (gpu->memory->allocate(DNT_DEVICE_MEMORY, bytes, &taken) == DNT_OK)
             at_end(release_on_card, taken);
     switch_mode("fp16");
     CHECK(!dnt_predict(net, input) && strstr(dnt_error(), "out of GPU memory"));

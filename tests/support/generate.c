@@ -36,22 +36,23 @@ static void start_weights(dnt_graph *graph, size_t count) {
         }
 }
 
-static dnt_status measure(const dnt_network *network, dnt_op op, sums *measured) {
+/* In fp32 a convolution has one kernel, which runs it without what was fused into it too. */
+static dnt_status measure(const dnt_network *network, dnt_task task, sums *measured) {
     const dnt_backend *backend = network->backend;
-    op.out = dnt_convolved(&op);
-    op.out.pitch = dnt_round_up(op.out.c, DNT_CHANNEL_PACK);
-    op.other = (dnt_tensor){0};
-    op.activation = DNT_LINEAR;
-    op.then_pool = op.then_upsample = false;
-    size_t bytes = sizeof(float) * dnt_pixels(op.out) * op.out.pitch;
-    *measured = (sums){malloc(bytes), dnt_pixels(op.out), op.out.pitch};
+    dnt_tensor *output = &task.output;
+    *output = dnt_convolved(&task);
+    output->pitch = dnt_round_up(output->c, DNT_CHANNEL_PACK);
+    task.input_count = 1;
+    task.op.convolution.activation = DNT_LINEAR;
+    task.op.convolution.ending = DNT_THEN_STORE;
+    size_t bytes = sizeof(float) * dnt_pixels(*output) * output->pitch;
+    *measured = (sums){malloc(bytes), dnt_pixels(*output), output->pitch};
     if (!measured->values) return DNT_OUT_OF_MEMORY;
-    DNT_TRY(backend->allocate(DNT_DEVICE_MEMORY, bytes, &op.out.data));
-    dnt_launch launch = dnt_network_launch(network, 0);
-    dnt_status status = backend->run(&op, &launch);
+    DNT_TRY(backend->memory->allocate(DNT_DEVICE_MEMORY, bytes, &output->data));
+    dnt_status status = backend->execution->run(&task, network->stream);
     if (status == DNT_OK)
-        status = backend->copy(measured->values, op.out.data, bytes, launch.stream);
-    backend->release(DNT_DEVICE_MEMORY, op.out.data);
+        status = backend->memory->copy(measured->values, output->data, bytes, network->stream);
+    backend->memory->release(DNT_DEVICE_MEMORY, output->data);
     return status;
 }
 
@@ -96,8 +97,8 @@ static void aim_head(sums of, const dnt_head *head, int head_count, float *scale
 static void calibrate(const dnt_network *network, int index, sums of, float *aims) {
     const dnt_layer *layer = &network->model->graph.layers[index];
     size_t filters = layer->filters,
-           each = dnt_filter_weights(dnt_layer_filter(&network->model->graph, network->plan.shapes,
-                                                      index, DNT_OWN_FILTER)) /
+           each = dnt_filter_weights(dnt_layer_filter(
+                      &network->model->graph, network->program.shapes, index, DNT_OWN_FILTER)) /
                   filters;
     float *means = aims, *variances = means + filters, *scales = variances + filters,
           *biases = scales + filters;
@@ -138,7 +139,7 @@ static void calibrate(const dnt_network *network, int index, sums of, float *aim
 }
 
 /* A convolution that shares weights takes its owner's, as they now are. */
-static dnt_status fit_convolution(const dnt_network *network, int index, const dnt_op *op) {
+static dnt_status fit_convolution(const dnt_network *network, int index, const dnt_task *task) {
     const dnt_backend *backend = network->backend;
     const dnt_graph *graph = &network->model->graph;
     const dnt_layer *layer = &graph->layers[index];
@@ -147,21 +148,22 @@ static dnt_status fit_convolution(const dnt_network *network, int index, const d
     float *floats = calloc(layer->filters, DNT_FOLDED_FLOATS * sizeof(float));
     dnt_status status = !floats         ? DNT_OUT_OF_MEMORY
                         : layer->shared ? DNT_OK
-                                        : measure(network, *op, &measured);
+                                        : measure(network, *task, &measured);
     if (status == DNT_OK)
-        status = backend->allocate(
+        status = backend->memory->allocate(
             DNT_DEVICE_MEMORY,
-            (dnt_filter_weights(op->filter_shape) + 2 * (size_t)layer->filters) * sizeof(float),
+            (dnt_filter_weights(task->op.convolution.filter) + 2 * (size_t)layer->filters) *
+                sizeof(float),
             &staging);
     if (status == DNT_OK) {
         if (!layer->shared) calibrate(network, index, measured, floats);
         dnt_filter_source source =
-            dnt_fold_filter(graph, network->plan.shapes, index, DNT_OWN_FILTER, floats);
-        status = backend->pack_filter(&source, DNT_F32,
-                                      network->constants->of_layer[index][DNT_OWN_FILTER], staging,
-                                      network->streams[0]);
+            dnt_fold_filter(graph, network->program.shapes, index, DNT_OWN_FILTER, floats);
+        status = backend->filters->pack(&source, DNT_F32,
+                                        network->constants->of_layer[index][DNT_OWN_FILTER],
+                                        staging, network->stream);
     }
-    backend->release(DNT_DEVICE_MEMORY, staging);
+    backend->memory->release(DNT_DEVICE_MEMORY, staging);
     free(measured.values);
     free(floats);
     return status;
@@ -169,13 +171,13 @@ static dnt_status fit_convolution(const dnt_network *network, int index, const d
 
 static dnt_status fit_layers(dnt_detector *detector, dnt_picture picture) {
     const dnt_network *network = detector->pipeline.network;
-    dnt_launch launch = dnt_network_launch(network, 0);
     DNT_TRY(dnt_pipeline_load(&detector->pipeline, &picture, 1));
-    for (int step = 0; step < network->plan.step_count; step++) {
-        dnt_op op = dnt_network_op(network, step, 1);
-        if (op.kind == DNT_OP_CONVOLVE && network->plan.steps[step].role == DNT_OWN_FILTER)
-            DNT_TRY(fit_convolution(network, network->plan.steps[step].layer, &op));
-        DNT_TRY(network->backend->run(&op, &launch));
+    for (int step = 0; step < network->program.step_count; step++) {
+        dnt_task task = dnt_network_task(network, step);
+        if (task.op.kind == DNT_OP_CONVOLVE &&
+            network->program.steps[step].constants[0].role == DNT_OWN_FILTER)
+            DNT_TRY(fit_convolution(network, network->program.steps[step].layer, &task));
+        DNT_TRY(network->backend->execution->run(&task, network->stream));
     }
     return DNT_OK;
 }

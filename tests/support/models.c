@@ -115,19 +115,19 @@ floats detector_heads(const dnt_detector *detector, int picture, dnt_head_kind r
         all.count += (size_t)dnt_head_boxes(&network->heads[i].head) *
                      dnt_head_entries(&network->heads[i].head);
     float *device, *next;
-    OK(backend->allocate(DNT_DEVICE_MEMORY, all.count * sizeof(float), (void **)&device));
+    OK(backend->memory->allocate(DNT_DEVICE_MEMORY, all.count * sizeof(float), (void **)&device));
     next = device;
     for (int i = 0; i < network->head_count; i++) {
         dnt_head_input input = network->heads[i];
         input.data =
             (const char *)input.data + picture * input.picture_step * dnt_type_bytes(input.type);
         if (dnt_is_region(&input.head)) input.head.kind = region_kind;
-        OK(backend->activate_head(&input, 1, next, DNT_F32, network->streams[0]));
+        OK(backend->detection->activate_head(&input, 1, next, DNT_F32, network->stream));
         next += (size_t)dnt_head_boxes(&input.head) * dnt_head_entries(&input.head);
     }
     all.values = scratch(all.count * sizeof(float));
-    OK(backend->copy(all.values, device, all.count * sizeof(float), network->streams[0]));
-    backend->release(DNT_DEVICE_MEMORY, device);
+    OK(backend->memory->copy(all.values, device, all.count * sizeof(float), network->stream));
+    backend->memory->release(DNT_DEVICE_MEMORY, device);
     return all;
 }
 

@@ -142,13 +142,13 @@ TEST(detector_reads_pictures_on_the_device) {
     dnt_detector *detector = open_detector(trained_model("shapes-v3"), options_for(DNT_FP16));
     dnt_picture host = crop(load_picture("models/shapes.jpg"), 0), device = host;
     void *pixels;
-    OK(need_gpu()->allocate(DNT_DEVICE_MEMORY, dnt_picture_bytes(&host), &pixels));
-    OK(need_gpu()->copy(pixels, host.pixels, dnt_picture_bytes(&host), NULL));
-    OK(need_gpu()->finish(NULL));
+    OK(need_gpu()->memory->allocate(DNT_DEVICE_MEMORY, dnt_picture_bytes(&host), &pixels));
+    OK(need_gpu()->memory->copy(pixels, host.pixels, dnt_picture_bytes(&host), NULL));
+    OK(need_gpu()->streams->finish(NULL));
     device.pixels = pixels;
     device.on_device = 1;
     CHECK(are_identical(detect_one(detector, device), detect_one(detector, host)));
-    need_gpu()->release(DNT_DEVICE_MEMORY, pixels);
+    need_gpu()->memory->release(DNT_DEVICE_MEMORY, pixels);
 }
 
 TEST(detector_refuses_misuse) {

@@ -47,20 +47,23 @@ static struct {
 
 static dnt_status faulty_allocate(dnt_memory memory, size_t bytes, void **zeroed) {
     /* More than any card has, so that the failure is the runtime's own. */
-    DNT_TRY(faulty.real->allocate(memory, --faulty.countdown ? bytes : (size_t)1 << 46, zeroed));
+    DNT_TRY(faulty.real->memory->allocate(memory, --faulty.countdown ? bytes : (size_t)1 << 46,
+                                          zeroed));
     faulty.live++;
     return DNT_OK;
 }
 
 static void counted_release(dnt_memory memory, void *pointer) {
     faulty.live -= pointer != NULL;
-    faulty.real->release(memory, pointer);
+    faulty.real->memory->release(memory, pointer);
 }
 
 TEST(faults_each_gpu_allocation_may_fail) {
     dnt_backend backend = *(faulty.real = need_gpu());
-    backend.allocate = faulty_allocate;
-    backend.release = counted_release;
+    dnt_memory_table memory = *backend.memory;
+    memory.allocate = faulty_allocate;
+    memory.release = counted_release;
+    backend.memory = &memory;
     model_files files = trained_model("shapes-v3");
     dnt_options options = hungry_options(DNT_FP16);
     for (int number = 1; number == 1 || faulty.countdown <= 0; number++) {

@@ -1,4 +1,4 @@
-/* Each layer, from a cfg through the plan, against values worked out by hand or by OpenCV. */
+/* Each layer, from a cfg through its program, against values worked out by hand or by OpenCV. */
 #include "reader/reader.h"
 #include "support/models.h"
 
@@ -21,10 +21,13 @@ static dnt_network *run_cfg(dnt_shape shape, const char *body, floats weights, f
     OK(dnt_read_graph(files.cfg, NULL, &graph));
     OK(dnt_read_weights(files.weights, &graph));
     OK(dnt_model_open(&graph, dnt_cpu_backend(), 0, &model));
-    OK(dnt_network_open(model, DNT_F32, shape.w, shape.h,
-                        (int)input.count / (shape.w * shape.h * shape.c), &network));
+    dnt_target target = {.type = DNT_F32,
+                         .width = shape.w,
+                         .height = shape.h,
+                         .batch = (int)input.count / (shape.w * shape.h * shape.c)};
+    OK(dnt_network_open(model, target, &network));
     dnt_model_release(model);
-    OK(network->backend->import_planes(input.values, network->input, DNT_F32, NULL));
+    OK(network->backend->detection->import_planes(input.values, network->input, NULL));
     OK(dnt_network_run(network, network->batch));
     return at_end(close_network, network);
 }
@@ -179,7 +182,7 @@ TEST(layer_reorg_matches_opencv) {
 
 static box_list decode_all(const dnt_network *network, float threshold) {
     box_list list = {scratch(20000 * sizeof(dnt_box)), 0};
-    OK(network->backend->decode(
+    OK(network->backend->detection->decode(
         &(dnt_decoding){network->heads, 1, 1, threshold, .found = {list.boxes, &list.count, 20000}},
         NULL));
     return list;

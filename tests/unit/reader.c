@@ -109,21 +109,21 @@ TEST(reader_checks_weights) {
           "infinite or NaN");
 }
 
-TEST(reader_plans_every_yolov2_and_yolov3_that_darknet_ships) {
+TEST(reader_compiles_every_yolov2_and_yolov3_that_darknet_ships) {
     glob_t *cfgs = scratch(sizeof *cfgs);
     if (glob("build/darknet/cfg/yolov[23]*.cfg", 0, NULL, cfgs)) SKIP("no build/darknet");
     at_end((void (*)(void *))globfree, cfgs);
     CHECK(cfgs->gl_pathc == 9);
     for (size_t i = 0; i < cfgs->gl_pathc; i++) {
         dnt_graph graph;
-        dnt_plan plan;
+        dnt_program program;
         OK(dnt_read_graph(cfgs->gl_pathv[i], NULL, &graph));
-        OK(dnt_make_plan(&graph, dnt_cpu_backend(), DNT_F16, 416, 416, &plan));
+        OK(dnt_compile(&graph, (dnt_target){dnt_cpu_backend(), DNT_F16, 416, 416, 1, 1}, &program));
         /* Every shortcut, upsample and route of YOLOv3 is folded into one of its 75 convolutions.
          */
         if (strstr(cfgs->gl_pathv[i], "/yolov3.cfg"))
-            CHECK(plan.step_count == 75 && plan.reused_bytes + plan.kept_bytes < 25 << 20);
-        dnt_plan_free(&plan);
+            CHECK(program.step_count == 75 && program.arena_bytes < 25 << 20);
+        dnt_program_free(&program);
         dnt_graph_free(&graph);
     }
 }

@@ -10,7 +10,7 @@ typedef enum {
     DNT_LOGISTIC,
     DNT_SWISH,
     DNT_MISH,
-    /* The fp16 convolutions fuse those above; the plan gives the rest a step of their own. */
+    /* The fp16 convolutions fuse those above; lowering gives the rest a step of their own. */
     DNT_FIRST_UNFUSED,
     DNT_HARD_MISH = DNT_FIRST_UNFUSED,
     DNT_GELU,

@@ -1,9 +1,18 @@
 #include "cpu/reference/reference.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static dnt_status select_device(int device) {
+    return DNT_OK;
+}
+static void *save_device(void) {
+    return NULL;
+}
+static void restore_device(void *saved) {}
+static dnt_status current_device(int *device) {
+    *device = 0;
     return DNT_OK;
 }
 static const char *device_name(void) {
@@ -43,14 +52,43 @@ static void close_stream(dnt_stream stream) {}
 static dnt_status finish(dnt_stream stream) {
     return DNT_OK;
 }
-static dnt_status follow(dnt_stream stream, dnt_stream leader) {
+
+/* Fused ops have definitions too, which the fused kernels are tested against. */
+static bool fuses(const dnt_task *fused) {
+    return true;
+}
+
+static int list_kernels(const dnt_task *task, dnt_candidate candidates[DNT_MOST_CANDIDATES]) {
+    candidates[0] = (dnt_candidate){0};
+    return 1;
+}
+
+static void name_kernel(dnt_kernel kernel, char *text, size_t room) {
+    snprintf(text, room, "reference");
+}
+
+/* The tasks run one after another, which suits any dependencies. */
+struct dnt_executable {
+    int count;
+    dnt_task tasks[];
+};
+
+static dnt_status build(const dnt_task *tasks, int count, dnt_executable **executable) {
+    *executable = malloc(sizeof **executable + count * sizeof *tasks);
+    if (!*executable) return DNT_OUT_OF_MEMORY;
+    (*executable)->count = count;
+    memcpy((*executable)->tasks, tasks, count * sizeof *tasks);
     return DNT_OK;
 }
-static size_t workspace_bytes(void) {
-    return 0;
+
+static dnt_status launch(dnt_executable *executable, dnt_stream stream) {
+    for (int i = 0; i < executable->count; i++)
+        DNT_TRY(dnt_cpu_run(&executable->tasks[i], stream));
+    return DNT_OK;
 }
-static bool fuses_pool(const dnt_op *convolution) {
-    return true;
+
+static void discard(dnt_executable *executable) {
+    free(executable);
 }
 
 static dnt_status transfer_open(dnt_transfer **transfer) {
@@ -75,35 +113,28 @@ static dnt_status download(dnt_transfer *transfer, float *host, const void *devi
 }
 
 const dnt_backend *dnt_cpu_backend(void) {
-    static const dnt_backend backend = {
-        .select = select_device,
-        .device_name = device_name,
-        .has_tensor_cores = has_tensor_cores,
-        .allocate = allocate,
-        .release = release,
-        .copy = copy,
-        .clear = clear,
-        .open_stream = open_stream,
-        .close_stream = close_stream,
-        .finish = finish,
-        .follow = follow,
-        .filter_bytes = dnt_cpu_filter_bytes,
-        .pack_filter = dnt_cpu_pack_filter,
-        .workspace_bytes = workspace_bytes,
-        .fuses_pool = fuses_pool,
-        .run = dnt_cpu_run,
-        .preprocess = dnt_cpu_preprocess,
-        .import_planes = dnt_cpu_import_planes,
-        .activate_head = dnt_cpu_activate_head,
-        .decode = dnt_cpu_decode,
-        .suppress = dnt_cpu_suppress,
-        .transfer_open = transfer_open,
-        .transfer_close = transfer_close,
-        .upload = upload,
-        .download = download,
-        .cast = dnt_cpu_cast,
-        .resize = dnt_cpu_resize,
-        .nms_sort = dnt_cpu_nms_sort,
-    };
+    static const dnt_device_table device = {select_device,  save_device, restore_device,
+                                            current_device, device_name, has_tensor_cores};
+    static const dnt_memory_table memory = {allocate, release, copy, clear};
+    static const dnt_stream_table streams = {open_stream, close_stream, finish};
+    static const dnt_filter_table filters = {dnt_cpu_filter_bytes, dnt_cpu_pack_filter};
+    static const dnt_kernel_table kernels = {fuses, list_kernels, name_kernel,
+                                             .workspace_bytes = 0};
+    static const dnt_execution_table execution = {dnt_cpu_run, build, launch, discard};
+    static const dnt_detection_table detection = {dnt_cpu_preprocess, dnt_cpu_import_planes,
+                                                  dnt_cpu_activate_head, dnt_cpu_decode,
+                                                  dnt_cpu_suppress};
+    static const dnt_operator_table operators = {transfer_open,   transfer_close, upload,
+                                                 download,        dnt_cpu_cast,   dnt_cpu_resize,
+                                                 dnt_cpu_nms_sort};
+    static const dnt_backend backend = {.is_gpu = false,
+                                        &device,
+                                        &memory,
+                                        &streams,
+                                        &filters,
+                                        &kernels,
+                                        &execution,
+                                        &detection,
+                                        &operators};
     return &backend;
 }

@@ -46,52 +46,53 @@ static void add_tap(dnt_filter_shape shape, const float *restrict pixel,
 }
 
 /* Taps are the outer loop so that each one's weights stay in cache for the row. */
-static void sum_row(const dnt_op *op, int n, int y, int width, float *sums) {
-    dnt_window window = op->window;
-    size_t channels = op->out.c, taps = (size_t)window.size * window.size;
-    const float *biases = op->filter, *weights = biases + channels;
+static void sum_row(const dnt_task *task, int n, int y, int width, float *sums) {
+    dnt_window window = task->op.convolution.window;
+    size_t channels = task->output.c, taps = (size_t)window.size * window.size;
+    const float *biases = task->constants[0], *weights = biases + channels;
     for (int x = 0; x < width; x++)
         memcpy(sums + x * channels, biases, channels * sizeof(float));
     for (int ky = 0; ky < window.size; ky++)
         for (int kx = 0; kx < window.size;
-             kx++, weights += dnt_filter_weights(op->filter_shape) / taps)
+             kx++, weights += dnt_filter_weights(task->op.convolution.filter) / taps)
             for (int x = 0; x < width; x++) {
                 int in_y = y * window.stride_y - window.pad + ky * window.dilation;
                 int in_x = x * window.stride_x - window.pad + kx * window.dilation;
-                if (in_y >= 0 && in_y < op->in.h && in_x >= 0 && in_x < op->in.w)
-                    add_tap(op->filter_shape, dnt_cpu_pixel(op->in, n, in_y, in_x), weights,
+                if (in_y >= 0 && in_y < task->inputs[0].h && in_x >= 0 && in_x < task->inputs[0].w)
+                    add_tap(task->op.convolution.filter,
+                            dnt_cpu_pixel(task->inputs[0], n, in_y, in_x), weights,
                             sums + x * channels);
             }
 }
 
-static void finish_pixel(const dnt_op *op, int n, int y, int x, float *sums) {
-    int channels = op->out.c;
+static void finish_pixel(const dnt_task *task, int n, int y, int x, float *sums) {
+    int channels = task->output.c;
     for (int c = 0; c < channels; c++)
-        sums[c] = dnt_activate(op->activation, sums[c]);
-    for (int c = 0; op->other.data && c < channels; c++)
-        sums[c] += dnt_cpu_pixel(op->other, n, y, x)[c];
-    if (op->then_pool) {
-        float *out = dnt_cpu_pixel(op->out, n, y / 2, x / 2);
+        sums[c] = dnt_activate(task->op.convolution.activation, sums[c]);
+    for (int c = 0; task->input_count > 1 && c < channels; c++)
+        sums[c] += dnt_cpu_pixel(task->inputs[1], n, y, x)[c];
+    if (task->op.convolution.ending == DNT_THEN_POOL) {
+        float *out = dnt_cpu_pixel(task->output, n, y / 2, x / 2);
         for (int c = 0; c < channels; c++)
             out[c] = (y % 2 || x % 2) && out[c] > sums[c] ? out[c] : sums[c];
         return;
     }
-    int repeat = op->then_upsample ? 2 : 1;
+    int repeat = task->op.convolution.ending == DNT_THEN_UPSAMPLE ? 2 : 1;
     for (int dy = 0; dy < repeat; dy++)
         for (int dx = 0; dx < repeat; dx++)
-            memcpy(dnt_cpu_pixel(op->out, n, y * repeat + dy, x * repeat + dx), sums,
+            memcpy(dnt_cpu_pixel(task->output, n, y * repeat + dy, x * repeat + dx), sums,
                    channels * sizeof(float));
 }
 
-dnt_status dnt_cpu_convolve(const dnt_op *op) {
-    dnt_tensor result = dnt_convolved(op);
+dnt_status dnt_cpu_convolve(const dnt_task *task) {
+    dnt_tensor result = dnt_convolved(task);
     float *sums = calloc((size_t)result.w * result.c, sizeof(float));
     if (!sums) return DNT_OUT_OF_MEMORY;
     for (int n = 0; n < result.n; n++)
         for (int y = 0; y < result.h; y++) {
-            sum_row(op, n, y, result.w, sums);
+            sum_row(task, n, y, result.w, sums);
             for (int x = 0; x < result.w; x++)
-                finish_pixel(op, n, y, x, sums + (size_t)x * result.c);
+                finish_pixel(task, n, y, x, sums + (size_t)x * result.c);
         }
     free(sums);
     return DNT_OK;

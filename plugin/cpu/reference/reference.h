@@ -25,13 +25,11 @@ static inline float *dnt_cpu_pixel(dnt_tensor tensor, int n, int y, int x) {
 size_t dnt_cpu_filter_bytes(dnt_filter_shape shape, dnt_type type);
 dnt_status dnt_cpu_pack_filter(const dnt_filter_source *source, dnt_type type, void *packed,
                                void *staging, dnt_stream stream);
-dnt_status dnt_cpu_convolve(const dnt_op *op);
-dnt_status dnt_cpu_run(const dnt_op *op, const dnt_launch *launch);
+dnt_status dnt_cpu_convolve(const dnt_task *task);
+dnt_status dnt_cpu_run(const dnt_task *task, dnt_stream stream);
 
-dnt_status dnt_cpu_preprocess(const dnt_source *sources, dnt_tensor input, dnt_type type,
-                              dnt_stream stream);
-dnt_status dnt_cpu_import_planes(const void *planes, dnt_tensor input, dnt_type type,
-                                 dnt_stream stream);
+dnt_status dnt_cpu_preprocess(const dnt_source *sources, dnt_tensor input, dnt_stream stream);
+dnt_status dnt_cpu_import_planes(const void *planes, dnt_tensor input, dnt_stream stream);
 dnt_status dnt_cpu_activate_head(const dnt_head_input *input, int batch, void *output,
                                  dnt_type output_type, dnt_stream stream);
 dnt_status dnt_cpu_decode(const dnt_decoding *decoding, dnt_stream stream);

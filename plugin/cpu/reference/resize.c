@@ -68,8 +68,7 @@ dnt_status dnt_cpu_resize(const dnt_resize_options *options, const void *source,
     return DNT_OK;
 }
 
-dnt_status dnt_cpu_preprocess(const dnt_source *sources, dnt_tensor input, dnt_type type,
-                              dnt_stream stream) {
+dnt_status dnt_cpu_preprocess(const dnt_source *sources, dnt_tensor input, dnt_stream stream) {
     for (int n = 0; n < input.n; n++)
         for (int y = 0; y < input.h; y++)
             for (int x = 0; x < input.w; x++)
@@ -77,8 +76,7 @@ dnt_status dnt_cpu_preprocess(const dnt_source *sources, dnt_tensor input, dnt_t
     return DNT_OK;
 }
 
-dnt_status dnt_cpu_import_planes(const void *planes, dnt_tensor input, dnt_type type,
-                                 dnt_stream stream) {
+dnt_status dnt_cpu_import_planes(const void *planes, dnt_tensor input, dnt_stream stream) {
     const float *next = planes;
     for (int n = 0; n < input.n; n++)
         for (int c = 0; c < input.c; c++)

@@ -55,7 +55,8 @@ DNT_STOCK(cuda_convert_f16_to_f32);
 /* Loading converts weights too, before anything says whether training follows. */
 static bool cast(dnt_cast_sample sample, dnt_type from, dnt_type to) {
     return dnt_hooks_decided() && dnt_active_hooks().layers && dnt_cuda_backend() &&
-           dnt_cuda_backend()->cast(&sample, 1, from, to, 1, 0, dnt_host_stream()) == DNT_OK;
+           dnt_cuda_backend()->operators->cast(&sample, 1, from, to, 1, 0, dnt_host_stream()) ==
+               DNT_OK;
 }
 
 void cuda_convert_f32_to_f16(float *input, size_t size, float *output) {

@@ -22,7 +22,8 @@ static dnt_status choose(dnt_asked asked, dnt_hooks *hooks) {
     if (asked == DNT_ASKED_CPU || (asked == DNT_ASKED_LAYERS && !host_has_gpu)) return DNT_OK;
     if (hooks->device < 0) return DNT_FAIL(DNT_UNSUPPORTED, "darknet was told to use no GPU");
     DNT_TRY(dnt_select_gpu(hooks->device, &hooks->backend));
-    if (asked == DNT_ASKED_FP16 && hooks->backend->has_tensor_cores()) hooks->type = DNT_F16;
+    if (asked == DNT_ASKED_FP16 && hooks->backend->device->has_tensor_cores())
+        hooks->type = DNT_F16;
     return DNT_OK;
 }
 
@@ -33,7 +34,7 @@ static dnt_hooks decide(void) {
         dnt_tell("running stock darknet: %s", dnt_error());
         return (dnt_hooks){0};
     }
-    const char *device = hooks.backend->device_name();
+    const char *device = hooks.backend->device->name();
     if (!hooks.whole)
         dnt_tell("running only the per-layer hooks, on %s", device);
     else if (!hooks.backend->is_gpu)

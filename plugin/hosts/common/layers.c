@@ -33,10 +33,10 @@ static uploaded_tree *upload_tree(const dnt_head *head, int card) {
     uploaded_tree *made = calloc(1, sizeof *made);
     if (!made) return NULL;
     *made = (uploaded_tree){.host = head->parents, .card = card};
-    if (backend->allocate(DNT_DEVICE_MEMORY, bytes, &made->device) == DNT_OK &&
-        backend->copy(made->device, head->parents, bytes, layer_stream()) == DNT_OK)
+    if (backend->memory->allocate(DNT_DEVICE_MEMORY, bytes, &made->device) == DNT_OK &&
+        backend->memory->copy(made->device, head->parents, bytes, layer_stream()) == DNT_OK)
         return made;
-    backend->release(DNT_DEVICE_MEMORY, made->device);
+    backend->memory->release(DNT_DEVICE_MEMORY, made->device);
     free(made);
     return NULL;
 }
@@ -90,7 +90,8 @@ static bool run_head(const layer *l, const dnt_layer_context *context) {
     head.width = l->w;
     head.height = l->h;
     dnt_head_input input = dnt_planar_head(&head, dnt_layer_input(context), DNT_F32);
-    if (layer_backend()->activate_head(&input, l->batch, layer_output(l), DNT_F32, layer_stream()))
+    if (layer_backend()->detection->activate_head(&input, l->batch, layer_output(l), DNT_F32,
+                                                  layer_stream()))
         return false;
     publish(l);
     return true;
@@ -106,8 +107,8 @@ static bool run_upsample(const layer *l, const dnt_layer_context *context) {
                                   .width = l->out_w,
                                   .height = l->out_h};
     return is_ours(context) && !l->reverse && l->scale == 1 &&
-           layer_backend()->resize(&options, dnt_layer_input(context), layer_output(l),
-                                   layer_stream()) == DNT_OK;
+           layer_backend()->operators->resize(&options, dnt_layer_input(context), layer_output(l),
+                                              layer_stream()) == DNT_OK;
 }
 
 #define HOOK_LAYER(kind, ours)                                                                     \

@@ -53,8 +53,8 @@ static dnt_status run_on_gpu(dnt_hooks hooks, detection *dets, size_t total, siz
                              dnt_nms_rule rule) {
     const dnt_backend *backend = hooks.backend;
     size_t columns = classes ? classes : 1, bytes = total * (4 + columns) * sizeof(float);
-    DNT_TRY(backend->select(hooks.device));
-    if (!gpu.stream) DNT_TRY(backend->open_stream(&gpu.stream));
+    DNT_TRY(backend->device->select(hooks.device));
+    if (!gpu.stream) DNT_TRY(backend->streams->open(&gpu.stream));
     DNT_TRY(dnt_reserve(backend, DNT_PINNED_MEMORY, bytes, &gpu.host));
     DNT_TRY(dnt_reserve(backend, DNT_DEVICE_MEMORY, bytes, &gpu.device));
     float *boxes = (float *)gpu.host.start, *scores = boxes + 4 * total;
@@ -64,12 +64,12 @@ static dnt_status run_on_gpu(dnt_hooks hooks, detection *dets, size_t total, siz
         memcpy(scores + i * columns, classes ? dets[i].prob : &dets[i].objectness,
                columns * sizeof(float));
     }
-    DNT_TRY(backend->copy(on_card, boxes, bytes, gpu.stream));
-    DNT_TRY(backend->nms_sort(on_card, on_card + 4 * total, (int)total, (int)columns, rule.overlap,
-                              rule.beta, gpu.stream));
-    DNT_TRY(
-        backend->copy(scores, on_card + 4 * total, total * columns * sizeof(float), gpu.stream));
-    DNT_TRY(backend->finish(gpu.stream));
+    DNT_TRY(backend->memory->copy(on_card, boxes, bytes, gpu.stream));
+    DNT_TRY(backend->operators->nms_sort(on_card, on_card + 4 * total, (int)total, (int)columns,
+                                         rule.overlap, rule.beta, gpu.stream));
+    DNT_TRY(backend->memory->copy(scores, on_card + 4 * total, total * columns * sizeof(float),
+                                  gpu.stream));
+    DNT_TRY(backend->streams->finish(gpu.stream));
     for (size_t i = 0; i < total; i++)
         memcpy(classes ? dets[i].prob : &dets[i].objectness, scores + i * columns,
                columns * sizeof(float));

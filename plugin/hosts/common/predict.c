@@ -38,14 +38,14 @@ static session *find_or_add(const network *net) {
 static void close_network(session *s) {
     if (!s->model) return;
     dnt_network_close(s->network);
-    s->model->backend->release(DNT_DEVICE_MEMORY, s->planes);
+    s->model->backend->memory->release(DNT_DEVICE_MEMORY, s->planes);
     s->network = NULL;
     s->planes = NULL;
 }
 
 static void close_model(session *s) {
     close_network(s);
-    if (s->model) s->model->backend->transfer_close(s->transfer);
+    if (s->model) s->model->backend->operators->transfer_close(s->transfer);
     dnt_model_release(s->model);
     *s = (session){.layers = s->layers, .warning = s->warning, .next = s->next};
 }
@@ -89,8 +89,8 @@ static dnt_status open_model(session *s, const network *net, dnt_hooks hooks) {
     dnt_graph_free(&graph);
     DNT_TRY(status);
     s->type = hooks.type;
-    DNT_TRY(hooks.backend->select(s->model->device));
-    return hooks.backend->transfer_open(&s->transfer);
+    DNT_TRY(hooks.backend->device->select(s->model->device));
+    return hooks.backend->operators->transfer_open(&s->transfer);
 }
 
 static size_t head_floats(const dnt_head_input *input) {
@@ -100,16 +100,17 @@ static size_t head_floats(const dnt_head_input *input) {
 /* Follows resize_network and set_batch_network. */
 static dnt_status fit_network(session *s, const network *net) {
     const dnt_network *old = s->network;
-    if (old && old->plan.type == s->type && old->input.w == net->w && old->input.h == net->h &&
-        old->batch >= net->batch)
+    if (old && old->program.target.type == s->type && old->input.w == net->w &&
+        old->input.h == net->h && old->batch >= net->batch)
         return DNT_OK;
     close_network(s);
-    DNT_TRY(dnt_network_open(s->model, s->type, net->w, net->h, net->batch, &s->network));
-    DNT_TRY(dnt_check_shapes(net, s->network->plan.shapes));
+    dnt_target target = {.type = s->type, .width = net->w, .height = net->h, .batch = net->batch};
+    DNT_TRY(dnt_network_open(s->model, target, &s->network));
+    DNT_TRY(dnt_check_shapes(net, s->network->program.shapes));
     size_t inputs = (size_t)net->w * net->h * net->c, outputs = 0;
     for (int i = 0; i < s->network->head_count; i++)
         outputs += head_floats(&s->network->heads[i]) + 64;
-    return s->model->backend->allocate(
+    return s->model->backend->memory->allocate(
         DNT_DEVICE_MEMORY, (inputs > outputs ? inputs : outputs) * net->batch * sizeof(float),
         &s->planes);
 }
@@ -121,27 +122,27 @@ static float *next_head(float *output, const dnt_head_input *head, int batch) {
 static dnt_status run(const session *s, const network *net, const float *input) {
     dnt_network *plan = s->network;
     const dnt_backend *backend = plan->backend;
-    dnt_stream stream = plan->streams[0];
+    dnt_stream stream = plan->stream;
     dnt_tensor tensor = plan->input;
     tensor.n = net->batch;
-    DNT_TRY(backend->select(s->model->device));
-    DNT_TRY(backend->upload(s->transfer, s->planes, s->type, input,
-                            (size_t)dnt_pixels(tensor) * tensor.c, stream));
-    DNT_TRY(backend->import_planes(s->planes, tensor, s->type, stream));
+    DNT_TRY(backend->device->select(s->model->device));
+    DNT_TRY(backend->operators->upload(s->transfer, s->planes, s->type, input,
+                                       (size_t)dnt_pixels(tensor) * tensor.c, stream));
+    DNT_TRY(backend->detection->import_planes(s->planes, tensor, stream));
     DNT_TRY(dnt_network_run(plan, net->batch));
 
     /* Heads come down in fp32: in fp16, scores near 1 would tie and NMS would keep other boxes. */
     float *output = s->planes;
     for (const dnt_head_input *head = plan->heads; head < plan->heads + plan->head_count; head++) {
-        DNT_TRY(backend->activate_head(head, net->batch, output, DNT_F32, stream));
+        DNT_TRY(backend->detection->activate_head(head, net->batch, output, DNT_F32, stream));
         output = next_head(output, head, net->batch);
     }
     output = s->planes;
     const dnt_head_input *head = plan->heads;
     for (int i = 0; i < net->n; i++) {
         if (s->model->graph.layers[i].kind != DNT_LAYER_HEAD) continue;
-        DNT_TRY(backend->download(s->transfer, net->layers[i].output, output, DNT_F32,
-                                  head_floats(head) * net->batch, stream));
+        DNT_TRY(backend->operators->download(s->transfer, net->layers[i].output, output, DNT_F32,
+                                             head_floats(head) * net->batch, stream));
         output = next_head(output, head++, net->batch);
     }
     return DNT_OK;

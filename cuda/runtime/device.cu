@@ -1,0 +1,118 @@
+// The cards, and which of them is current on a thread.
+#include "runtime/operators.cuh"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <string.h>
+
+namespace dnt {
+namespace {
+
+constexpr int MOST_CARDS = 64;
+Card cards[MOST_CARDS];
+pthread_mutex_t cards_lock = PTHREAD_MUTEX_INITIALIZER;
+
+__global__ void probe() {}
+
+dnt_status describe(int device, Card &card) {
+    RelaxedCapture relaxed;
+    cudaDeviceProp properties;
+    DNT_CUDA(cudaGetDeviceProperties(&properties, device));
+    cudaFuncAttributes compiled;
+    cudaError_t error = cudaFuncGetAttributes(&compiled, probe);
+    if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
+        error == cudaErrorJitCompilationDisabled || error == cudaErrorJitCompilerNotFound)
+        return DNT_FAIL(DNT_NO_DEVICE, "no kernel was built for %s; rebuild with ARCHS=%d%d",
+                        properties.name, properties.major, properties.minor);
+    DNT_TRY(check(error, "loading the kernels"));
+    memcpy(card.name, properties.name, sizeof card.name);
+    card.multiprocessors = properties.multiProcessorCount;
+    card.shared_per_block = int(properties.sharedMemPerBlockOptin);
+    card.shared_per_multiprocessor = int(properties.sharedMemPerMultiprocessor);
+    card.code = compiled.ptxVersion;
+#ifdef DNT_WITH_HOPPER
+    card.hopper = properties.major == 9 && card.code == 90;
+#endif
+    cudaMemPoolProps pool = {};
+    pool.allocType = cudaMemAllocationTypePinned;
+    pool.location = {cudaMemLocationTypeDevice, device};
+    uint64_t kept_bytes = 64 << 20;
+    DNT_CUDA(cudaMemPoolCreate(&card.scratch, &pool));
+    DNT_CUDA(cudaMemPoolSetAttribute(card.scratch, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
+    card.known = true;
+    return DNT_OK;
+}
+
+dnt_status select_device(int device) {
+    DNT_CUDA(cudaSetDevice(device));
+    Card card;
+    return find_card(card);
+}
+
+// The runtime has no way to tell a thread on card 0 from one on no card, or from one with a context
+// of its own. Selecting card 0 for the second would also take that card's memory for a context.
+// So the driver's context is what is saved. Without a driver there is nothing to save.
+struct {
+    decltype(cuCtxGetCurrent) *get;
+    decltype(cuCtxSetCurrent) *set;
+} driver_context;
+
+void find_context_calls() {
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    if (!driver) return;
+    driver_context = {
+        reinterpret_cast<decltype(cuCtxGetCurrent) *>(dlsym(driver, "cuCtxGetCurrent")),
+        reinterpret_cast<decltype(cuCtxSetCurrent) *>(dlsym(driver, "cuCtxSetCurrent"))};
+}
+
+void *save_device() {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_context_calls);
+    CUcontext context = nullptr;
+    if (driver_context.get) driver_context.get(&context);
+    return context;
+}
+
+void restore_device(void *saved) {
+    if (save_device() != saved) driver_context.set(static_cast<CUcontext>(saved));
+}
+
+dnt_status current_device(int *device) {
+    return check(cudaGetDevice(device), "finding the current card");
+}
+
+const char *device_name() {
+    static thread_local Card card;
+    card = current_card();
+    return card.name;
+}
+
+bool has_tensor_cores() {
+    return current_card().code >= 75;
+}
+
+} // namespace
+
+const dnt_device_table DEVICE_TABLE = {select_device,  save_device, restore_device,
+                                       current_device, device_name, has_tensor_cores};
+
+dnt_status find_card(Card &card) {
+    int device;
+    DNT_CUDA(cudaGetDevice(&device));
+    if (device >= MOST_CARDS)
+        return DNT_FAIL(DNT_NO_DEVICE, "only the first %d cards can be used", MOST_CARDS);
+    pthread_mutex_lock(&cards_lock);
+    dnt_status status = cards[device].known ? DNT_OK : describe(device, cards[device]);
+    card = cards[device];
+    pthread_mutex_unlock(&cards_lock);
+    return status;
+}
+
+Card current_card() {
+    Card card = {};
+    find_card(card);
+    return card;
+}
+
+} // namespace dnt
