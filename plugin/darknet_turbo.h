@@ -12,8 +12,8 @@
  * why.
  *
  * Threads: any thread may use a detector, but one at a time; a call that finds it in use returns
- * DNT_BUSY. For parallel work give each thread a detector from dnt_share(). A call makes the
- * detector's card the thread's current CUDA device.
+ * DNT_BUSY. For parallel work give each thread a detector from dnt_share(). Opening and detecting
+ * make the detector's card the thread's current CUDA device; dnt_close leaves the device as it was.
  */
 #ifndef DARKNET_TURBO_H
 #define DARKNET_TURBO_H
@@ -69,6 +69,21 @@ typedef enum {
  * handler returns. */
 typedef void dnt_message_handler(void *context, dnt_severity severity, const char *text);
 
+/* What one layer made of one picture. Later versions only add fields. */
+typedef struct {
+    int picture;      /* its index in the call */
+    int layer;        /* as darknet numbers them */
+    const char *kind; /* the name of its section, such as "convolutional" */
+    int width, height, channels;
+    /* In host memory and in the order of darknet's own outputs, which is [channel][y][x] for all
+     * but [region]. */
+    const float *values;
+} dnt_layer_output;
+
+/* Runs inside dnt_detect or dnt_collect, for each picture and each layer up to the last head.
+ * `output` is valid until it returns. */
+typedef void dnt_layer_handler(void *context, const dnt_layer_output *output);
+
 /* Start from DNT_DEFAULT_OPTIONS and change what you need. Later versions only add fields. */
 typedef struct {
     size_t size; /* sizeof(dnt_options) as the caller was compiled */
@@ -85,10 +100,16 @@ typedef struct {
      * the batches that this detector had before. */
     int keep_fp16;
     int ignore_extra_weights; /* take the start of a .weights file that is too long for the cfg */
+    int no_fusion;            /* run each layer by itself, as DARKNET_TURBO_FUSION=off does */
+    dnt_layer_handler *on_layer; /* for finding faults: it is slow, and turns fusion off */
+    void *layer_context;
 } dnt_options;
 
 #define DNT_DEFAULT_OPTIONS                                                                        \
-    { sizeof(dnt_options), DNT_AUTO, 0, 1, 0, 0, DNT_FIT_AS_CFG, 0.25f, 0.45f, NULL, NULL, 0, 0 }
+    {                                                                                              \
+        sizeof(dnt_options), DNT_AUTO, 0, 1, 0, 0, DNT_FIT_AS_CFG, 0.25f, 0.45f, NULL, NULL, 0, 0, \
+            0, NULL, NULL                                                                          \
+    }
 
 /* One byte a sample. YUV is BT.601 with video range, as OpenCV reads it. */
 typedef enum {
@@ -111,6 +132,10 @@ typedef struct {
     int on_device; /* pixels are in the memory of the detector's card, and already complete */
     size_t pitch;  /* bytes from row to row; 0 if rows are packed */
 } dnt_picture;
+
+/* Whether a detector would take its size, format and pitch. This reads no pixel, so a decoder can
+ * ask before it allocates. */
+DNT_API dnt_status dnt_check_picture(const dnt_picture *picture);
 
 typedef struct {
     float x, y, width, height; /* centre and size as fractions of the picture; not clipped */
@@ -162,8 +187,16 @@ typedef enum {
 /* -1 for a property that this version does not know. */
 DNT_API int dnt_get(const dnt_detector *detector, dnt_property property);
 
+/* The file of the word tree that the cfg names, or null. It lasts as long as the detector. */
+DNT_API const char *dnt_tree_path(const dnt_detector *detector);
+
 /* Null is harmless. No other thread may be using the detector. */
 DNT_API void dnt_close(dnt_detector *detector);
+
+/* The program that a cfg compiles to, as lines for people to read; the caller frees *text. It needs
+ * no weights. Without a card it shows what a card would run, but no kernels. `options` may be null.
+ */
+DNT_API dnt_status dnt_describe(const char *cfg, const dnt_options *options, char **text);
 
 #ifdef __cplusplus
 }

@@ -8,7 +8,6 @@
 #include "command/progress.h"
 #include "command/run.h"
 #include "command/video_writer.h"
-#include "engine/detector.h"
 #include "engine/mode.h"
 
 #include <stdlib.h>
@@ -123,7 +122,7 @@ static dnt_status detect_all(run *r, outputs *o) {
     const arguments *a = o->arguments;
     DNT_TRY(list_inputs(a, &r->from.listed));
     DNT_TRY(open_run(a, r));
-    DNT_TRY(plan_destinations(a, r->detector->model->graph.tree_path, &r->from.listed, &o->to));
+    DNT_TRY(plan_destinations(a, dnt_tree_path(r->detector), &r->from.listed, &o->to));
     DNT_TRY(read_names(a->names, dnt_get(r->detector, DNT_CLASSES), &o->classes));
     DNT_TRY(open_outputs(o));
     DNT_TRY(run_all(r, (sink){o, prepare, emit, discard}));

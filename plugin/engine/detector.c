@@ -1,6 +1,8 @@
 /* Detecting, and the boxes that a detector keeps for its caller. */
 #include "engine/detector.h"
 
+#include "engine/layer_outputs.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,12 +61,17 @@ static dnt_status add_outcome(dnt_detector *detector, dnt_outcome outcome, const
 }
 
 static dnt_status gather(dnt_detector *detector) {
-    DNT_TRY(dnt_pipeline_collect(&detector->pipeline));
-    for (int i = 0; i < detector->pipeline.count; i++) {
+    dnt_pipeline *pipeline = &detector->pipeline;
+    dnt_status status = dnt_pipeline_collect(pipeline);
+    if (status == DNT_OK && detector->options.on_layer)
+        status = dnt_report_layers(pipeline->network, pipeline->count, (int)detector->pictures,
+                                   &detector->options);
+    dnt_pipeline_end_batch(pipeline);
+    DNT_TRY(status);
+    for (int i = 0; i < pipeline->count; i++) {
         int count;
-        const dnt_box *boxes = dnt_pipeline_boxes(&detector->pipeline, i, &count);
-        dnt_outcome outcome = {.status =
-                                   detector->pipeline.not_finite[i] ? DNT_NOT_FINITE : DNT_OK};
+        const dnt_box *boxes = dnt_pipeline_boxes(pipeline, i, &count);
+        dnt_outcome outcome = {.status = pipeline->not_finite[i] ? DNT_NOT_FINITE : DNT_OK};
         DNT_TRY(add_outcome(detector, outcome, boxes, outcome.status ? 0 : count));
     }
     return DNT_OK;
@@ -148,6 +155,10 @@ dnt_status dnt_picture_status(const dnt_detector *detector, int picture) {
         return DNT_FAIL(DNT_NOT_FINITE, "the network's output is infinite or NaN: the weights are "
                                         "damaged or do not suit the cfg");
     return outcome->status ? dnt_pipeline_check(&detector->pipeline, &outcome->refused) : DNT_OK;
+}
+
+const char *dnt_tree_path(const dnt_detector *detector) {
+    return detector ? detector->model->graph.tree_path : NULL;
 }
 
 int dnt_get(const dnt_detector *detector, dnt_property property) {

@@ -19,6 +19,13 @@ dnt_status dnt_read_environment(dnt_asked *asked) {
     return DNT_OK;
 }
 
+dnt_status dnt_read_fusion_switch(bool *fuses) {
+    const char *value = getenv("DARKNET_TURBO_FUSION");
+    *fuses = !value || !*value || strcasecmp(value, "on") == 0;
+    if (*fuses || strcasecmp(value, "off") == 0) return DNT_OK;
+    return DNT_FAIL(DNT_BAD_ARGUMENT, "DARKNET_TURBO_FUSION=%.40s is neither on nor off", value);
+}
+
 #ifndef DNT_WITH_CUDA
 const dnt_backend *dnt_cuda_backend(void) {
     return NULL;

@@ -14,6 +14,8 @@ typedef enum {
 /* Fails on a value that is none of these. */
 dnt_status dnt_read_environment(dnt_asked *asked);
 const char *dnt_asked_name(dnt_asked asked);
+/* DARKNET_TURBO_FUSION, which is on or off. */
+dnt_status dnt_read_fusion_switch(bool *fuses);
 
 /* The CUDA backend with `device` current, if its kernels run there. */
 dnt_status dnt_select_gpu(int device, const dnt_backend **backend);

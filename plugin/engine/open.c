@@ -1,30 +1,11 @@
 /* Opening, sharing and closing detectors. */
 #include "engine/detector.h"
 #include "engine/mode.h"
+#include "engine/options.h"
 #include "reader/reader.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* Overlays the fields that the caller's version of the struct has. */
-static dnt_status take_options(const dnt_options *given, dnt_options *options) {
-    enum { FIRST_SIZE = offsetof(dnt_options, overlap) + sizeof(float) };
-    if (!given) return DNT_OK;
-    if (given->size < FIRST_SIZE || given->size > sizeof *options)
-        return DNT_FAIL(
-            DNT_BAD_ARGUMENT,
-            "the options did not start from DNT_DEFAULT_OPTIONS, or are of a later version");
-    memcpy(options, given, given->size);
-    options->size = sizeof *options;
-    if ((unsigned)options->mode > DNT_CPU || (unsigned)options->fit > DNT_LETTERBOX)
-        return DNT_FAIL(DNT_BAD_ARGUMENT, "unknown mode or fit in the options");
-    if (!(options->threshold >= 0 && options->threshold <= 1 && options->overlap >= 0 &&
-          options->overlap <= 1))
-        return DNT_FAIL(DNT_BAD_ARGUMENT, "threshold and overlap must be from 0 to 1");
-    if (options->width < 0 || options->height < 0 || options->device < 0)
-        return DNT_FAIL(DNT_BAD_ARGUMENT, "width, height and device must not be negative");
-    return DNT_OK;
-}
 
 static dnt_status choose_backend(dnt_options *options, const dnt_backend **backend) {
     static atomic_flag told = ATOMIC_FLAG_INIT;
@@ -57,8 +38,7 @@ dnt_status dnt_open_model(dnt_model *model, const dnt_options *options, dnt_dete
     dnt_detector *made = malloc(sizeof *made);
     if (!made) return DNT_OUT_OF_MEMORY;
     *made = (dnt_detector){.options = *options, .model = model, .busy = ATOMIC_FLAG_INIT};
-    dnt_status status = dnt_pipeline_open(&made->pipeline, model,
-                                          options->mode == DNT_FP16 ? DNT_F16 : DNT_F32, options);
+    dnt_status status = dnt_pipeline_open(&made->pipeline, model, options);
     if (status)
         dnt_close(made);
     else
@@ -113,7 +93,7 @@ dnt_status dnt_open(const char *cfg, const char *weights, const dnt_options *giv
     if (!cfg || !weights || !detector)
         return DNT_FAIL(DNT_BAD_ARGUMENT, "dnt_open was given a null pointer");
     dnt_options options = DNT_DEFAULT_OPTIONS;
-    DNT_TRY(take_options(given, &options));
+    DNT_TRY(dnt_take_options(given, &options));
     dnt_graph graph;
     const dnt_backend *backend = NULL;
     dnt_listener listener = dnt_listener_of(&options);
@@ -138,7 +118,7 @@ dnt_status dnt_share(const dnt_detector *source, const dnt_options *given,
     if (!source || !detector)
         return DNT_FAIL(DNT_BAD_ARGUMENT, "dnt_share was given a null pointer");
     dnt_options options = source->options;
-    DNT_TRY(take_options(given, &options));
+    DNT_TRY(dnt_take_options(given, &options));
     options.mode = source->options.mode;
     options.device = source->options.device;
     return dnt_open_model(source->model, &options, detector);
@@ -146,7 +126,13 @@ dnt_status dnt_share(const dnt_detector *source, const dnt_options *given,
 
 void dnt_close(dnt_detector *detector) {
     if (!detector) return;
-    dnt_pipeline_close(&detector->pipeline);
+    if (detector->pipeline.network) {
+        const dnt_device_table *device = detector->model->backend->device;
+        void *callers_device = device->save();
+        device->select(detector->model->device);
+        dnt_pipeline_close(&detector->pipeline);
+        device->restore(callers_device);
+    }
     free(detector->boxes);
     free(detector->outcomes);
     free(detector);

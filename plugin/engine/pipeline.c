@@ -1,5 +1,7 @@
 #include "engine/pipeline.h"
 
+#include "engine/options.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,8 +26,7 @@ static size_t count_bytes(const dnt_pipeline *pipeline) {
     return 2 * sizeof(int) * pipeline->network->batch;
 }
 
-dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, dnt_type type,
-                             const dnt_options *options) {
+dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, const dnt_options *options) {
     const dnt_graph *graph = &model->graph;
     *pipeline = (dnt_pipeline){
         .keep_fp16 = options->keep_fp16,
@@ -37,10 +38,8 @@ dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, dnt_type 
     if (graph->input.c != 1 && graph->input.c != 3 && graph->input.c != 4)
         return DNT_FAIL(DNT_UNSUPPORTED, "pictures fill 1, 3 or 4 channels, but the network has %d",
                         graph->input.c);
-    dnt_target target = {.type = type,
-                         .width = options->width ? options->width : graph->input.w,
-                         .height = options->height ? options->height : graph->input.h,
-                         .batch = options->batch};
+    dnt_target target;
+    DNT_TRY(dnt_target_of(options, graph, model->backend, &target));
     DNT_TRY(dnt_network_open(model, target, &pipeline->network));
     pipeline->sources = calloc(options->batch, sizeof *pipeline->sources);
     pipeline->corrections = calloc(options->batch, sizeof *pipeline->corrections);
@@ -56,7 +55,6 @@ dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, dnt_type 
 }
 
 void dnt_pipeline_close(dnt_pipeline *pipeline) {
-    if (!pipeline->network) return;
     const dnt_backend *backend = pipeline->network->backend;
     dnt_network_close(pipeline->network);
     dnt_network_close(pipeline->resting);
@@ -70,6 +68,7 @@ void dnt_pipeline_close(dnt_pipeline *pipeline) {
 }
 
 dnt_status dnt_check_picture(const dnt_picture *picture) {
+    if (!picture) return DNT_FAIL(DNT_BAD_ARGUMENT, "the picture is null");
     int width = picture->width, height = picture->height;
     if (!picture->pixels) return DNT_FAIL(DNT_BAD_ARGUMENT, "its pixels are null");
     if ((unsigned)picture->format > DNT_UYVY)
@@ -177,7 +176,7 @@ static dnt_status turn_to_fp32(dnt_pipeline *pipeline) {
     return DNT_OK;
 }
 
-static dnt_status settle(dnt_pipeline *pipeline) {
+dnt_status dnt_pipeline_collect(dnt_pipeline *pipeline) {
     const dnt_backend *backend = pipeline->network->backend;
     DNT_TRY(backend->device->select(pipeline->network->model->device));
     for (;;) {
@@ -198,11 +197,9 @@ static dnt_status settle(dnt_pipeline *pipeline) {
     }
 }
 
-dnt_status dnt_pipeline_collect(dnt_pipeline *pipeline) {
-    dnt_status status = settle(pipeline);
+void dnt_pipeline_end_batch(dnt_pipeline *pipeline) {
     if (pipeline->resting && pipeline->resting->program.target.type == DNT_F16)
         swap_networks(pipeline);
-    return status;
 }
 
 const dnt_box *dnt_pipeline_boxes(const dnt_pipeline *pipeline, int picture, int *count) {

@@ -24,13 +24,11 @@ typedef struct {
     int *not_finite;     /* one a picture, in the pinned memory behind `counts` */
 } dnt_pipeline;
 
-/* Close the pipeline whether or not this succeeds. `options` is complete. */
-dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, dnt_type type,
-                             const dnt_options *options);
+/* Once it has a network, close the pipeline whether or not this succeeds. `options` is complete. */
+dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, const dnt_options *options);
 void dnt_pipeline_close(dnt_pipeline *pipeline);
 
-dnt_status dnt_check_picture(const dnt_picture *picture);
-/* The same, and whether this pipeline can reach its pixels. */
+/* dnt_check_picture, and whether this pipeline can reach its pixels. */
 dnt_status dnt_pipeline_check(const dnt_pipeline *pipeline, const dnt_picture *picture);
 /* Queues no more than the network's input. */
 dnt_status dnt_pipeline_load(dnt_pipeline *pipeline, const dnt_picture *pictures, int count);
@@ -38,5 +36,7 @@ dnt_status dnt_pipeline_submit(dnt_pipeline *pipeline, const dnt_picture *pictur
 /* Waits, and runs the batch again where it needed fp32 or more room. A picture whose output is not
  * finite is no failure here. */
 dnt_status dnt_pipeline_collect(dnt_pipeline *pipeline);
+/* The network that made the batch's result lasts until this, which ends the batch. */
+void dnt_pipeline_end_batch(dnt_pipeline *pipeline);
 /* In no fixed order. */
 const dnt_box *dnt_pipeline_boxes(const dnt_pipeline *pipeline, int picture, int *count);

@@ -1,0 +1,141 @@
+/* Prints a cfg's program. */
+#include "engine/mode.h"
+#include "engine/model.h"
+#include "engine/options.h"
+#include "reader/reader.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void print_shape(FILE *out, dnt_shape shape) {
+    fprintf(out, "  %4d x%4d x%5d", shape.w, shape.h, shape.c);
+}
+
+static void print_activation(FILE *out, dnt_activation activation) {
+    if (activation != DNT_LINEAR) fprintf(out, " +%s", dnt_activation_name(activation));
+}
+
+static void print_convolution(FILE *out, const dnt_layer *layer, const dnt_step *step) {
+    static const char *const endings[] = {
+        [DNT_THEN_STORE] = "", [DNT_THEN_UPSAMPLE] = " +upsample", [DNT_THEN_POOL] = " +maxpool"};
+    const dnt_convolution_op *op = &step->op.convolution;
+    fprintf(out, "  %dx%d/%d%s%s", op->window.size, op->window.size, op->window.stride_x,
+            dnt_is_depthwise(op->filter) ? " depthwise" : "",
+            step->constants[0].role == DNT_BLUR_FILTER ? " blur"
+            : layer->batch_normalize                   ? " +batch norm"
+                                                       : "");
+    print_activation(out, op->activation);
+    fprintf(out, "%s%s", step->input_count > 1 ? " +shortcut" : "", endings[op->ending]);
+}
+
+static void print_choices(FILE *out, const dnt_program *program, int index) {
+    const dnt_step *step = &program->steps[index];
+    if (!program->target.lacks_device) {
+        char kernel[80];
+        program->target.backend->kernels->name(step->kernel, kernel, sizeof kernel);
+        fprintf(out, "  <%s>", kernel);
+    }
+    if (step->branch == DNT_SIDE_BRANCH) fprintf(out, " (side branch)");
+    bool simply_follows = step->dependency_count == 1 && step->dependencies[0] == index - 1;
+    for (int i = 0; i < step->dependency_count && !simply_follows; i++)
+        fprintf(out, i == 0 ? " after step %d" : " and %d", step->dependencies[i]);
+}
+
+static void print_step(FILE *out, const dnt_program *program, int index) {
+    const dnt_step *step = &program->steps[index];
+    const dnt_layer *layer = &program->graph->layers[step->layer];
+    fprintf(out, "%4d %5d  %-14s", index, step->layer, dnt_layer_name(layer));
+    print_shape(out, step->inputs[0].shape);
+    print_shape(out, step->output.shape);
+    if (step->op.kind == DNT_OP_CONVOLVE) print_convolution(out, layer, step);
+    if (step->op.kind == DNT_OP_ADD || step->op.kind == DNT_OP_MULTIPLY)
+        print_activation(out, step->op.elementwise.activation);
+    print_choices(out, program, index);
+    fputc('\n', out);
+}
+
+static double count_flops(const dnt_program *program) {
+    double flops = 0;
+    for (int i = 0; i < program->step_count; i++) {
+        dnt_task task = dnt_task_of(program, &program->steps[i], NULL);
+        if (task.op.kind == DNT_OP_CONVOLVE)
+            flops += 2.0 * (double)dnt_filter_weights(task.op.convolution.filter) *
+                     dnt_pixels(dnt_convolved(&task));
+    }
+    return flops / program->target.batch;
+}
+
+static dnt_status print_program(FILE *out, const dnt_program *program) {
+    const dnt_graph *graph = program->graph;
+    const dnt_target *target = &program->target;
+    size_t weights, constants = 0;
+    DNT_TRY(dnt_count_weights(graph, &weights));
+    fprintf(out, "%4s %5s  %-14s  %17s  %17s  %s\n", "step", "layer", "kind", "input", "output",
+            "work");
+    for (int i = 0; i < program->step_count; i++)
+        print_step(out, program, i);
+    for (int i = 0; i < graph->count; i++) {
+        const dnt_layer *layer = &graph->layers[i];
+        for (dnt_filter_role role = 0; role < DNT_FILTER_ROLES; role++)
+            constants +=
+                dnt_constant_bytes(graph, program->shapes, target->backend, target->type, i, role);
+        if (layer->kind == DNT_LAYER_HEAD)
+            fprintf(out, "%10d  [%s] on %d x %d cells: %d anchors, %d classes\n", i,
+                    dnt_layer_name(layer), dnt_shape_of(program->shapes, i).w,
+                    dnt_shape_of(program->shapes, i).h, layer->head.anchors, layer->head.classes);
+    }
+    fprintf(out, "\n%d layers in %d steps, none declined; %.2f GFLOP a picture\n", graph->count,
+            program->step_count, count_flops(program) / 1e9);
+    fprintf(out, "the .weights file holds %zu values\n", weights);
+    fprintf(out, "memory in %s on %s at batch %d: %.1f MB of weights, %.1f MB of tensors\n",
+            target->type == DNT_F16 ? "fp16" : "fp32",
+            target->backend->is_gpu ? "a GPU" : "the CPU", target->batch, (double)constants / 1e6,
+            (double)program->arena_bytes / 1e6);
+    return DNT_OK;
+}
+
+/* Unlike a detector, a build with CUDA keeps to it without a card, to show what a card would run.
+ */
+static dnt_status choose_target(dnt_options options, const dnt_graph *graph, dnt_target *target) {
+    dnt_asked asked = DNT_ASKED_FP16;
+    if (options.mode == DNT_AUTO) DNT_TRY(dnt_read_environment(&asked));
+    bool on_cpu = options.mode == DNT_CPU || asked == DNT_ASKED_CPU || !dnt_cuda_backend();
+    const dnt_backend *backend = on_cpu ? dnt_cpu_backend() : dnt_cuda_backend();
+    bool has_device = backend->device->select(options.device) == DNT_OK;
+    bool may_use_fp16 = !on_cpu && (!has_device || backend->device->has_tensor_cores());
+    bool wants_fp32 = options.mode == DNT_FP32 || asked == DNT_ASKED_FP32;
+    options.mode = may_use_fp16 && !wants_fp32 ? DNT_FP16 : DNT_FP32;
+    DNT_TRY(dnt_target_of(&options, graph, backend, target));
+    target->lacks_device = !has_device;
+    return DNT_OK;
+}
+
+static dnt_status print_to_text(const dnt_program *program, char **text) {
+    size_t length;
+    FILE *out = open_memstream(text, &length);
+    if (!out) return DNT_OUT_OF_MEMORY;
+    dnt_status status = print_program(out, program);
+    if (fclose(out) != 0) status = DNT_OUT_OF_MEMORY;
+    if (status == DNT_OK) return DNT_OK;
+    free(*text);
+    *text = NULL;
+    return status;
+}
+
+dnt_status dnt_describe(const char *cfg, const dnt_options *given, char **text) {
+    if (text) *text = NULL;
+    if (!cfg || !text) return DNT_FAIL(DNT_BAD_ARGUMENT, "dnt_describe was given a null pointer");
+    dnt_options options = DNT_DEFAULT_OPTIONS;
+    DNT_TRY(dnt_take_options(given, &options));
+    dnt_listener listener = dnt_listener_of(&options);
+    dnt_graph graph;
+    dnt_target target;
+    dnt_program program = {0};
+    dnt_status status = dnt_read_graph(cfg, &listener, &graph);
+    if (status == DNT_OK) status = choose_target(options, &graph, &target);
+    if (status == DNT_OK) status = dnt_compile(&graph, target, &program);
+    if (status == DNT_OK) status = print_to_text(&program, text);
+    dnt_program_free(&program);
+    dnt_graph_free(&graph);
+    return status;
+}

@@ -1,0 +1,39 @@
+#include "engine/options.h"
+
+#include "engine/mode.h"
+
+#include <string.h>
+
+dnt_status dnt_take_options(const dnt_options *given, dnt_options *options) {
+    enum { FIRST_SIZE = offsetof(dnt_options, overlap) + sizeof(float) };
+    if (!given) return DNT_OK;
+    if (given->size < FIRST_SIZE || given->size > sizeof *options)
+        return DNT_FAIL(
+            DNT_BAD_ARGUMENT,
+            "the options did not start from DNT_DEFAULT_OPTIONS, or are of a later version");
+    memcpy(options, given, given->size);
+    options->size = sizeof *options;
+    if ((unsigned)options->mode > DNT_CPU || (unsigned)options->fit > DNT_LETTERBOX)
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "unknown mode or fit in the options");
+    if (!(options->threshold >= 0 && options->threshold <= 1 && options->overlap >= 0 &&
+          options->overlap <= 1))
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "threshold and overlap must be from 0 to 1");
+    if (options->width < 0 || options->height < 0 || options->device < 0)
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "width, height and device must not be negative");
+    return DNT_OK;
+}
+
+dnt_status dnt_target_of(const dnt_options *options, const dnt_graph *graph,
+                         const dnt_backend *backend, dnt_target *target) {
+    bool fuses;
+    DNT_TRY(dnt_read_fusion_switch(&fuses));
+    *target = (dnt_target){.backend = backend,
+                           .type = options->mode == DNT_FP16 ? DNT_F16 : DNT_F32,
+                           .width = options->width ? options->width : graph->input.w,
+                           .height = options->height ? options->height : graph->input.h,
+                           .batch = options->batch,
+                           .largest_batch = options->batch,
+                           .unfused = options->no_fusion || !fuses,
+                           .keeps_layers = options->on_layer != NULL};
+    return DNT_OK;
+}
