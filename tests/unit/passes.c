@@ -1,0 +1,240 @@
+/* Each pass alone, on small cfgs, and what must hold of any program. */
+#include "passes/passes.h"
+#include "reader/reader.h"
+#include "support/models.h"
+
+#define CONV(filters) "[convolutional]\nsize=3\npad=1\nactivation=leaky\nfilters=" #filters "\n"
+#define HEAD CONV(6) "[yolo]\nanchors=1,1\nclasses=1\n"
+
+static void free_graph(void *graph) {
+    dnt_graph_free(graph);
+}
+static void free_program(void *program) {
+    dnt_program_free(program);
+}
+
+static dnt_program *empty_program(const char *cfg, int batch) {
+    dnt_graph *graph = at_end(free_graph, scratch(sizeof *graph));
+    OK(dnt_read_graph(write_text("passes.cfg", cfg), NULL, graph));
+    dnt_program *program = at_end(free_program, scratch(sizeof *program));
+    *program = (dnt_program){
+        graph, {dnt_cpu_backend(), DNT_F16, graph->input.w, graph->input.h, batch, batch}};
+    return program;
+}
+
+static dnt_program *lowered(const char *layers) {
+    describe_case("%s", layers);
+    dnt_program *program =
+        empty_program(format("[net]\nwidth=8\nheight=8\nchannels=3\n%s", layers), 1);
+    OK(dnt_lower(program));
+    return program;
+}
+
+/* A word for each step: a letter for its op, and for a convolution one for what is fused into it.
+ */
+static void check_steps(const dnt_program *program, const char *expected) {
+    char *words = "";
+    for (const dnt_step *step = program->steps; step < program->steps + program->step_count;
+         step++) {
+        bool convolves = step->op.kind == DNT_OP_CONVOLVE;
+        dnt_ending ending = convolves ? step->op.convolution.ending : DNT_THEN_STORE;
+        words = format("%s %c%s%s", words, "CMVYRSAX"[step->op.kind],
+                       convolves && step->input_count > 1 ? "a" : "",
+                       ending == DNT_THEN_POOL       ? "m"
+                       : ending == DNT_THEN_UPSAMPLE ? "u"
+                                                     : "");
+    }
+    EXPECT(strcmp(words + 1, expected) == 0, "the steps are%s", words);
+}
+
+static dnt_program *check_fusion(const char *layers, const char *before, const char *after) {
+    dnt_program *program = lowered(layers);
+    check_steps(program, before);
+    OK(dnt_fuse(program));
+    check_steps(program, after);
+    return program;
+}
+
+TEST(passes_lower_gives_each_layer_plain_steps) {
+    dnt_program *program =
+        lowered(CONV(5) CONV(8) "[dropout]\n[route]\nlayers=0,2\n"
+                                "[convolutional]\nactivation=gelu\n[shortcut]\nfrom=4,4\n" HEAD);
+    check_steps(program, "C C Y Y C A A A C");
+    CHECK(dnt_view_of(program, 2).buffer == dnt_view_of(program, 1).buffer);
+    const dnt_step *second_copy = &program->steps[3];
+    CHECK(second_copy->output.channel == 5 && second_copy->op.copy.zeros == 3);
+    CHECK(program->buffers[second_copy->output.buffer].pitch == 16);
+    CHECK(program->steps[5].input_count == 1 && program->steps[6].input_count == 2);
+    for (int i = 0; i < program->buffer_count; i++)
+        CHECK(program->buffers[i].type == DNT_F16);
+}
+
+TEST(passes_fuse_extends_a_convolution_for_its_only_reader) {
+    check_fusion(CONV(8) CONV(8) "[shortcut]\nfrom=0\n" HEAD, "C C A C", "C Ca C");
+    check_fusion(CONV(8) "[maxpool]\nsize=2\nstride=2\n" HEAD, "C M C", "Cm C");
+    check_fusion(CONV(8) "[dropout]\n[upsample]\n" HEAD, "C Y C", "Cu C");
+    check_fusion(CONV(8) CONV(8) "[shortcut]\nfrom=0\n[upsample]\n" HEAD, "C C A Y C", "C Ca Y C");
+
+    check_fusion(CONV(8) "[shortcut]\nfrom=0\n" HEAD, "C A C", "C A C");
+    check_fusion(CONV(8) CONV(8) "[shortcut]\nfrom=0\nalpha=2\n" HEAD, "C C A C", "C C A C");
+    check_fusion(CONV(8) CONV(8) "[shortcut]\nfrom=0\nactivation=relu\n" HEAD, "C C A C",
+                 "C C A C");
+    check_fusion(CONV(8) CONV(16) "[shortcut]\nfrom=0\n" HEAD, "C C A C", "C C A C");
+    check_fusion(CONV(8) "[upsample]\nscale=2\n" HEAD, "C Y C", "C Y C");
+    check_fusion(CONV(16) "[route]\nlayers=0\ngroups=2\n[upsample]\n" HEAD, "C Y C", "C Y C");
+    check_fusion(CONV(8) "[upsample]\n" HEAD "[route]\nlayers=0\n" HEAD, "C Y C C", "C Y C C");
+}
+
+TEST(passes_fuse_writes_sources_into_their_route) {
+    dnt_program *program =
+        check_fusion(CONV(8) CONV(16) "[route]\nlayers=1,0\n" HEAD, "C C Y Y C", "C C C");
+    dnt_view first = program->steps[0].output, route = program->steps[2].inputs[0];
+    CHECK(first.buffer == route.buffer && first.channel == 16);
+    CHECK(program->steps[1].inputs[0].channel == 16);
+    check_fusion(CONV(8) "[route]\nlayers=0,0\n" HEAD, "C Y Y C", "C Y C");
+    check_fusion(CONV(8) CONV(5) "[route]\nlayers=0,1\n" HEAD, "C C Y Y C", "C C Y C");
+    check_fusion(CONV(8) CONV(5) "[route]\nlayers=1,0\n" HEAD, "C C Y Y C", "C C Y Y C");
+}
+
+TEST(passes_fuse_chains_the_pools_of_spp) {
+    const char *pool = "[route]\nlayers=0\n[maxpool]\nstride=1\nsize=";
+    dnt_program *program = check_fusion(
+        format(CONV(8) "%s5\n%s9\n%s13\n[route]\nlayers=6,4,2,0\n" HEAD, pool, pool, pool),
+        "C M M M Y Y Y Y C", "C M M M C");
+    for (int i = 1; i <= 3; i++) {
+        const dnt_step *step = &program->steps[i];
+        CHECK(step->op.pool.size == 5 && step->inputs[0].channel == step[-1].output.channel);
+    }
+}
+
+static bool refuses_pools(const dnt_task *fused) {
+    return fused->op.convolution.ending != DNT_THEN_POOL;
+}
+
+/* The tile that matches the batch is the cheapest. */
+static int list_tiles(const dnt_task *task, dnt_candidate candidates[DNT_MOST_CANDIDATES]) {
+    for (int tile = 0; tile < 5; tile++)
+        candidates[tile] = (dnt_candidate){{.tile = tile}, abs(tile - task->output.n)};
+    return 5;
+}
+
+TEST(passes_follow_the_back_ends_answers) {
+    const dnt_backend backend = {.kernels = &(dnt_kernel_table){refuses_pools, list_tiles}};
+    dnt_program *program =
+        lowered(CONV(8) "[maxpool]\nsize=2\nstride=2\n" CONV(8) "[upsample]\n" HEAD);
+    program->target.backend = &backend;
+    OK(dnt_fuse(program));
+    check_steps(program, "C M Cu C");
+    for (int batch = 1; batch <= 3; batch++) {
+        program->target.batch = batch;
+        OK(dnt_choose_kernels(program));
+        for (int i = 0; i < program->step_count; i++)
+            CHECK(program->steps[i].kernel.tile == batch);
+    }
+}
+
+TEST(passes_place_reuses_memory_after_its_last_reader) {
+    enum { INPUT = 8 * 8 * 4 * 2, NARROW = 8 * 8 * 8 * 2, WIDE = 8 * 8 * 32 * 2 };
+    const char *chain = CONV(32) CONV(32) CONV(32) CONV(32) CONV(32) HEAD;
+    dnt_program *program = lowered(chain);
+    OK(dnt_place_buffers(program));
+    CHECK(program->arena_bytes == INPUT + NARROW + 2 * WIDE);
+
+    program = lowered(chain);
+    program->target.largest_batch = 4;
+    OK(dnt_place_buffers(program));
+    CHECK(program->arena_bytes == 4 * (INPUT + NARROW) + 2 * WIDE);
+
+    program = lowered(chain);
+    program->target.keeps_layers = true;
+    OK(dnt_place_buffers(program));
+    CHECK(program->arena_bytes == INPUT + NARROW + 5 * WIDE);
+}
+
+TEST(passes_schedule_runs_an_earlier_head_beside_the_rest) {
+    dnt_program *program = lowered(CONV(8) CONV(8) HEAD "[route]\nlayers=0\n" CONV(8) HEAD);
+    OK(dnt_assign_branches(program));
+    OK(dnt_place_buffers(program));
+    OK(dnt_schedule(program));
+    const int awaited[] = {-1, 0, 1, 0, 3};
+    CHECK(program->step_count == COUNT(awaited));
+    for (int i = 0; i < COUNT(awaited); i++) {
+        const dnt_step *step = &program->steps[i];
+        CHECK(step->branch == (i == 1 || i == 2 ? DNT_SIDE_BRANCH : DNT_MAIN_BRANCH));
+        CHECK(step->dependency_count == (i > 0) && (i == 0 || step->dependencies[0] == awaited[i]));
+    }
+}
+
+/* Runs a random step among those whose dependencies have run. */
+static void run_in_any_order(const dnt_network *network) {
+    int count = network->program.step_count;
+    bool *done = scratch(count);
+    for (int left = count, i = 0; left > 0;) {
+        /* A branch often goes on, so that it gets far ahead of the other. */
+        i = PICK(0, 1, 1, 1) ? (i + 1) % count : random_int(0, count - 1);
+        dnt_task task = dnt_network_task(network, i);
+        bool is_ready = !done[i];
+        for (int d = 0; d < task.dependency_count; d++)
+            is_ready &= done[task.dependencies[d]];
+        if (!is_ready) continue;
+        OK(network->backend->execution->run(&task, NULL));
+        done[i] = true;
+        left--;
+    }
+}
+
+/* The arena starts as NaN, so that a step that runs too early shows. */
+static floats heads_in_any_order(dnt_detector *detector, dnt_picture picture) {
+    const dnt_network *network = detector->pipeline.network;
+    memset(network->arena, 0xff, network->program.arena_bytes);
+    OK(dnt_pipeline_load(&detector->pipeline, &picture, 1));
+    run_in_any_order(network);
+    return detector_heads(detector, 0, DNT_REGION);
+}
+
+static model_files random_model(dnt_picture picture) {
+    char *cfg = random_cfg((graph_rules){.alexeyab = true, .channels = 3, .batch = 1});
+    describe_case("%s", cfg);
+    return generated_model(cfg, picture);
+}
+
+TEST(passes_any_order_that_the_dependencies_allow_gives_the_same_bits) {
+    dnt_picture picture = load_picture("models/shapes.jpg");
+    int side_steps = 0;
+    for (int i = 0; i < cases(60); i++) {
+        dnt_options options = options_for(DNT_CPU);
+        options.no_fusion = i % 2;
+        dnt_detector *detector =
+            open_detector(i < 2 ? trained_model("shapes-v3") : random_model(picture), options);
+        detect_one(detector, picture);
+        floats in_order = detector_heads(detector, 0, DNT_REGION),
+               shuffled = heads_in_any_order(detector, picture);
+        CHECK(relative_l2(shuffled.values, in_order.values, in_order.count) == 0);
+        const dnt_program *program = &detector->pipeline.network->program;
+        for (int s = 0; s < program->step_count; s++)
+            side_steps += program->steps[s].branch == DNT_SIDE_BRANCH;
+    }
+    CHECK(side_steps > 0);
+}
+
+/* Fusion changes no sum in fp32. In fp16 a fused shortcut is rounded once instead of twice. */
+ON_BOTH(passes, fusion_changes_no_head) {
+    dnt_picture picture = load_picture("models/shapes.jpg");
+    int saved = 0;
+    for (int i = 0; i < cases(60); i++) {
+        model_files model = random_model(picture);
+        dnt_options options = options_for(mode);
+        dnt_detector *fused = open_detector(model, options);
+        options.no_fusion = true;
+        dnt_detector *plain = open_detector(model, options);
+        detect_one(fused, picture);
+        detect_one(plain, picture);
+        floats expected = detector_heads(plain, 0, DNT_REGION);
+        NEAR(relative_l2(detector_heads(fused, 0, DNT_REGION).values, expected.values,
+                         expected.count),
+             0, mode == DNT_CPU ? 0 : 5e-3);
+        saved += plain->pipeline.network->program.step_count -
+                 fused->pipeline.network->program.step_count;
+    }
+    CHECK(saved > 0);
+}
