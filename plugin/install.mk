@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 # The drop-in's hooks are compiled inside each darknet tree, so their sources are installed, in the
 # checkout's layout.
 DROP_IN_FILES := plugin/turbo.mk plugin/turbo.cmake cuda/cards.mk \
-	$(wildcard plugin/hosts/*/*.c plugin/*.h plugin/*/*.h plugin/*/*/*.h)
+	plugin/engine/drop_in.h $(wildcard plugin/*.h plugin/hosts/*/*)
 TO := $(DESTDIR)$(PREFIX)
 
 install: all

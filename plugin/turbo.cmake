@@ -23,19 +23,22 @@ function(turbo_drop_in)
   endif()
   set_source_files_properties("${engine}" PROPERTIES EXTERNAL_OBJECT ON GENERATED ON)
 
-  # The files that define a hooked function; see hosts/common/yield.h.
-  foreach(file network.c parser.c image.c box.c data.c utils.c yolo_layer.c gaussian_yolo_layer.c
-          region_layer.c upsample_layer.c convolutional_kernels.cu)
-    get_filename_component(name ${file} NAME_WE)
-    set_property(SOURCE "${CMAKE_SOURCE_DIR}/src/${file}" APPEND PROPERTY COMPILE_OPTIONS
-      -include "${TURBO_PLUGIN}/hosts/common/yield.h" -DDNT_ALEXEYAB -DDNT_YIELD_${name})
+  # The files that define a hooked function.
+  set(host "${TURBO_PLUGIN}/hosts/alexeyab")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${host}/hooked.h")
+  file(READ "${host}/hooked.h" hooked)
+  string(REGEX MATCHALL "DNT_YIELD_[a-z][a-z_]*" macros "${hooked}")
+  foreach(macro ${macros})
+    string(REPLACE "DNT_YIELD_" "${CMAKE_SOURCE_DIR}/src/" stem ${macro})
+    set_property(SOURCE "${stem}.c" "${stem}.cu" APPEND PROPERTY COMPILE_OPTIONS
+      -include "${host}/hooked.h" -D${macro})
   endforeach()
 
   # The hooks join each target, whose definitions lay out the structs. Their flags undo its -Ofast.
-  file(GLOB hooks "${TURBO_PLUGIN}/hosts/common/*.c" "${TURBO_PLUGIN}/hosts/alexeyab/*.c")
+  file(GLOB hooks "${TURBO_PLUGIN}/hosts/common/*.c" "${host}/*.c")
   set_source_files_properties(${hooks} PROPERTIES
-    INCLUDE_DIRECTORIES "${TURBO_PLUGIN}"
-    COMPILE_OPTIONS "-DDNT_ALEXEYAB;-D_GNU_SOURCE;-std=gnu11;-O3;-fno-fast-math;-ffp-contract=off")
+    INCLUDE_DIRECTORIES "${TURBO_PLUGIN};${host}"
+    COMPILE_OPTIONS "-D_GNU_SOURCE;-std=gnu11;-O3;-fno-fast-math;-ffp-contract=off")
   foreach(target dark darknet)
     target_sources(${target} PRIVATE ${hooks} "${engine}")
     target_link_libraries(${target} PRIVATE dl rt)

@@ -16,8 +16,8 @@ ifeq ($(wildcard include/darknet.h src/network.c),)
 $(error turbo.mk goes after the Makefile of pjreddie's or AlexeyAB's darknet, in that tree)
 endif
 TURBO_FORK := $(if $(wildcard src/dark_cuda.c),alexeyab,pjreddie)
-TURBO_DEFINES := $(if $(filter alexeyab,$(TURBO_FORK)),-DDNT_ALEXEYAB)
-TURBO_SOURCES := $(wildcard $(TURBO_PLUGIN)/hosts/common/*.c $(TURBO_PLUGIN)/hosts/$(TURBO_FORK)/*.c)
+TURBO_HOST := $(TURBO_PLUGIN)/hosts/$(TURBO_FORK)
+TURBO_SOURCES := $(wildcard $(TURBO_PLUGIN)/hosts/common/*.c $(TURBO_HOST)/*.c)
 TURBO_HOOKS := $(TURBO_SOURCES:$(TURBO_PLUGIN)/hosts/%.c=$(OBJDIR)turbo/%.o)
 
 # Debian's darknet names cards that CUDA has since dropped, and calls a function that it has removed.
@@ -34,12 +34,11 @@ $(OBJDIR)gemm.o: COMMON += -DcudaThreadSynchronize=cudaDeviceSynchronize
 LDFLAGS += -L$(CUDA_TOP)/lib64/stubs
 endif
 
-# The files that define a hooked function; see hosts/common/yield.h.
-TURBO_YIELDING := $(filter $(OBJS),$(patsubst %,$(OBJDIR)%.o,network parser image box data utils \
-	yolo_layer gaussian_yolo_layer region_layer upsample_layer $(if $(TURBO_DEFINES),convolutional_kernels)))
-$(TURBO_YIELDING): private COMMON += -include $(TURBO_PLUGIN)/hosts/common/yield.h $(TURBO_DEFINES) -DDNT_YIELD_$(basename $(@F))
+# The files that define a hooked function.
+TURBO_YIELDING := $(filter $(OBJS),$(patsubst DNT_YIELD_%,$(OBJDIR)%.o,$(shell grep -o 'DNT_YIELD_[a-z][a-z_]*' $(TURBO_HOST)/hooked.h)))
+$(TURBO_YIELDING): private COMMON += -include $(TURBO_HOST)/hooked.h -DDNT_YIELD_$(basename $(@F))
 $(TURBO_YIELDING): private CFLAGS += -fno-lto
-$(TURBO_YIELDING): $(TURBO_PLUGIN)/hosts/common/yield.h $(TURBO_FACTS)
+$(TURBO_YIELDING): $(TURBO_HOST)/hooked.h $(TURBO_PLUGIN)/hosts/common/yield.h $(TURBO_FACTS)
 
 # An installed plugin has the engine ready; a checkout builds it, free of darknet's variables.
 ifneq ($(if $(TURBO_ENGINE_READY),,$(wildcard $(TURBO_ROOT)/Makefile)),)
@@ -50,7 +49,7 @@ $(TURBO_ENGINE): turbo-force
 endif
 
 # After the host's flags, which lay out its structs, come those that undo its -Ofast.
-TURBO_FLAGS = $(COMMON) $(CFLAGS) $(TURBO_DEFINES) -I $(TURBO_PLUGIN) \
+TURBO_FLAGS = $(COMMON) $(CFLAGS) -I $(TURBO_PLUGIN) -I $(TURBO_HOST) \
 	-std=gnu11 -D_GNU_SOURCE -O3 -fno-fast-math -ffp-contract=off -fno-lto $(TURBO_EXTRA_FLAGS)
 $(TURBO_HOOKS): $(OBJDIR)turbo/%.o: $(TURBO_PLUGIN)/hosts/%.c $(wildcard $(TURBO_PLUGIN)/hosts/*/*.h) $(TURBO_ENGINE) $(TURBO_FACTS) $(DEPS)
 	@mkdir -p $(@D)
@@ -62,8 +61,8 @@ $(TURBO_OBJECT): $(TURBO_HOOKS) $(TURBO_ENGINE)
 # from an earlier build out of date.
 LDFLAGS += -ldl -lrt $(filter -fsanitize=%,$(TURBO_EXTRA_FLAGS))
 $(TURBO_FACTS): turbo-force
-	@mkdir -p $(@D); printf '%s\n' "flags $(TURBO_DEFINES) $(filter -D% -I/% -fopenmp,$(COMMON) $(CFLAGS))" \
-		"objects $(filter-out %/darknet.o,$(OBJS))" "libraries $(LDFLAGS) $(if $(TURBO_DEFINES),-lstdc++)" >$@.new
+	@mkdir -p $(@D); printf '%s\n' "host $(TURBO_FORK)" "flags $(filter -D% -I/% -fopenmp,$(COMMON) $(CFLAGS))" \
+		"objects $(filter-out %/darknet.o,$(OBJS))" "libraries $(LDFLAGS) $(if $(filter alexeyab,$(TURBO_FORK)),-lstdc++)" >$@.new
 	@cmp -s $@.new $@ || cp $@.new $@; rm $@.new
 $(OBJS) $(EXECOBJ): | $(TURBO_FACTS)
 

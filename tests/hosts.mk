@@ -22,9 +22,10 @@ host_fact = $(shell sed -n 's/^$2 //p' '$(call host_folder,$1)/obj/darknet_turbo
 .PHONY: $(BUILD)/darknet-named/darknet demo compare
 $(BUILD)/darknet-named/darknet:
 	@test -f '$(DARKNET)/obj/darknet_turbo.facts' || { echo "DARKNET=$(DARKNET) was not built with plugin/turbo.mk"; false; }
+dialect_flags = -I plugin/hosts/$1 $(if $(filter alexeyab,$1),-DDNT_ALEXEYAB)
 # Darknet brings its own stb.
 link_with_host = @echo "link $@"; mkdir -p $(@D); $(CC) $(C_FLAGS) -I tests $(PROGRAM_FLAGS) -Wno-shadow -Wno-missing-field-initializers \
-	-isystem $(call host_folder,$*)/include $(call host_fact,$*,flags) $(filter %.c %.o,$^) \
+	-isystem $(call host_folder,$*)/include $(call host_fact,$*,flags) $(call dialect_flags,$(call host_fact,$*,host)) $(filter %.c %.o,$^) \
 	$(addprefix $(call host_folder,$*)/,$(call host_fact,$*,objects)) $(call host_fact,$*,libraries) -o $@
 
 $(BUILD)/with-%/compare: tests/compare/compare.c $(call objects,tests/support/agreement.c tests/support/generate.c \

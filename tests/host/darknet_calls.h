@@ -1,6 +1,7 @@
 /* Darknet's own calls, spelled alike for both forks, for programs linked against a darknet build.
  */
 #pragma once
+#include "engine/drop_in/state.h"
 #include "hosts/common/hooks.h"
 #include "support/agreement.h"
 

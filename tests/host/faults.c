@@ -45,7 +45,7 @@ TEST(host_goes_on_with_stock_when_the_card_is_full) {
 }
 
 /* On one network, since stock's own free_network leaks. */
-ON_BOTH(host, resizing_and_replanning_leave_memory_flat) {
+ON_BOTH(host, resizing_and_recompiling_leave_memory_flat) {
     use_mode(mode);
     network *net = load_model(generated_model(PLAIN_CFG, random_picture(32, 32, DNT_RGB)), 1);
     float *input = random_floats(net->inputs, 0, 1);

@@ -77,7 +77,7 @@ model_files for_this_host(model_files model) {
     return (model_files){write_text(strrchr(model.cfg, '/') + 1, text), model.weights};
 }
 
-void predict_on_plan(network *net, float *input) {
+void predict_hooked(network *net, float *input) {
     const layer *last = &net->layers[net->n - 1];
     CHECK(dnt_predict(net, input));
     for (const layer *l = net->layers; l <= last; l++)

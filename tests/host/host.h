@@ -40,6 +40,6 @@ box_list host_boxes(network *net, dnt_picture picture, float threshold, float ov
 
 /* The model's cfg at batch 1 and without the keys that this fork ignores. */
 model_files for_this_host(model_files model);
-/* network_predict, after making sure that the plan takes the network. */
-void predict_on_plan(network *net, float *input);
+/* network_predict, after making sure that the engine takes the network. */
+void predict_hooked(network *net, float *input);
 void check_heads(floats ours, floats stock, double tolerance);

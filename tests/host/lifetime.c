@@ -9,8 +9,8 @@ float train_network(network net, data d);
 #endif
 
 static void check_against_stock(network *hooked, network *stock, float *input) {
-    predict_on_plan(hooked, input);
-    /* Not by switching modes, which would drop the very plan that is under test. */
+    predict_hooked(hooked, input);
+    /* Not by switching modes, which would drop the very program that is under test. */
     DNT_STOCK(network_predict);
     dnt_stock_network_predict(AS_PASSED(stock), input);
     for (int i = 0; i < hooked->batch; i++)
@@ -116,7 +116,7 @@ TEST(host_mask_past_the_anchors_leaves_only_the_boxes_to_stock) {
     model.cfg = write_text("mask.cfg", with_line(PLAIN_CFG, "mask", "mask=1"));
     network *net = load_model(model, 1);
     use_mode(DNT_CPU);
-    predict_on_plan(net, random_floats(net->inputs, 0, 1));
+    predict_hooked(net, random_floats(net->inputs, 0, 1));
     CHECK(!dnt_find_boxes(net, 32, 32, 0.25f, true, true, NULL));
 }
 

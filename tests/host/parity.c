@@ -16,10 +16,10 @@ typedef struct {
     agreement before, after;
 } pool;
 
-static result from_host(network *net, dnt_picture picture, bool on_plan) {
+static result from_host(network *net, dnt_picture picture, bool is_hooked) {
     float *input = letterboxed(net, picture).data;
-    if (on_plan)
-        predict_on_plan(net, input);
+    if (is_hooked)
+        predict_hooked(net, input);
     else
         predict(net, input);
     result made = {.heads = host_heads(net, 0)};
@@ -161,7 +161,7 @@ static void check_random_graph(dnt_mode mode, int batch, agreement *tally) {
         check_heads(host_heads(stock, i), expected[i], 1e-5);
 
     use_mode(mode);
-    predict_on_plan(hooked, input);
+    predict_hooked(hooked, input);
     dnt_options options = options_for(mode);
     options.batch = batch;
     options.overlap = 1;

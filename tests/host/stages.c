@@ -122,7 +122,7 @@ TEST(host_boxes_come_from_heads_that_the_caller_changed) {
     for (int version = 2; version <= 3; version++) {
         network *net = load_model(trained_model(format("shapes-v%d", version)), 1);
         switch_mode("cpu");
-        predict_on_plan(net, letterboxed(net, load_picture("models/shapes.jpg")).data);
+        predict_hooked(net, letterboxed(net, load_picture("models/shapes.jpg")).data);
         for (layer *l = net->layers; l < net->layers + net->n; l++)
             if (l->classes)
                 memcpy(l->output, random_floats(l->outputs, 0, 1), l->outputs * sizeof(float));

@@ -3,28 +3,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* One box in one class. */
+typedef struct {
+    dnt_rect rect;
+    float score;
+    int rank;  /* of equal scores, the lower is better */
+    int index; /* for the caller */
+} contender;
+
 static int best_first(const void *first, const void *second) {
-    const dnt_contender *a = first, *b = second;
+    const contender *a = first, *b = second;
     return a->score != b->score ? (a->score > b->score ? -1 : 1) : a->rank - b->rank;
 }
 
-static void sort_best_first(dnt_contender *contenders, int count) {
-    /* Most classes have a handful, for which calling qsort costs more than all the rest. */
-    enum { HANDFUL = 8 };
-    if (count > HANDFUL) qsort(contenders, count, sizeof *contenders, best_first);
-    for (int i = 1; i < count && count <= HANDFUL; i++) {
-        dnt_contender next = contenders[i];
-        int place = i;
-        for (; place > 0 && best_first(&next, &contenders[place - 1]) < 0; place--)
-            contenders[place] = contenders[place - 1];
-        contenders[place] = next;
-    }
-}
-
-int dnt_cpu_contest_sorted(dnt_contender *contenders, int count, dnt_nms_rule rule) {
+/* Reorders them so that the survivors come first, and returns how many those are. */
+static int contest(contender *contenders, int count, dnt_nms_rule rule) {
+    qsort(contenders, count, sizeof *contenders, best_first);
     int survivors = 0;
     for (int i = 0; i < count; i++) {
-        dnt_contender next = contenders[i];
+        contender next = contenders[i];
         int better = 0;
         while (better < survivors && !dnt_suppresses(rule, contenders[better].rect, next.rect))
             better++;
@@ -35,14 +32,9 @@ int dnt_cpu_contest_sorted(dnt_contender *contenders, int count, dnt_nms_rule ru
     return survivors;
 }
 
-int dnt_cpu_contest(dnt_contender *contenders, int count, dnt_nms_rule rule) {
-    sort_best_first(contenders, count);
-    return dnt_cpu_contest_sorted(contenders, count, rule);
-}
-
 static dnt_status suppress_columns(const float *boxes, float *scores, int count, int columns,
                                    dnt_nms_rule rule, float *rows, size_t row_length) {
-    dnt_contender *contenders = calloc(count + 1, sizeof *contenders);
+    contender *contenders = calloc(count + 1, sizeof *contenders);
     if (!contenders) return DNT_OUT_OF_MEMORY;
     for (float *column = scores; column < scores + columns; column++) {
         int entered = 0;
@@ -50,10 +42,9 @@ static dnt_status suppress_columns(const float *boxes, float *scores, int count,
             const float *box = boxes + 4 * (size_t)i;
             float score = column[(size_t)i * columns];
             if (score > 0)
-                contenders[entered++] =
-                    (dnt_contender){{box[0], box[1], box[2], box[3]}, score, i, i};
+                contenders[entered++] = (contender){{box[0], box[1], box[2], box[3]}, score, i, i};
         }
-        for (int loser = dnt_cpu_contest(contenders, entered, rule); loser < entered; loser++) {
+        for (int loser = contest(contenders, entered, rule); loser < entered; loser++) {
             size_t index = contenders[loser].index;
             column[index * columns] = 0;
             if (rows) memset(rows + index * row_length, 0, row_length * sizeof(float));
@@ -76,7 +67,7 @@ dnt_status dnt_cpu_nms_obj(const float *boxes, float *objectness, float *scores,
 
 dnt_status dnt_cpu_suppress(dnt_box_lists found, dnt_box_lists kept, int batch, int classes,
                             dnt_nms_rule rule, dnt_stream stream) {
-    dnt_contender *contenders = calloc(found.capacity, sizeof *contenders);
+    contender *contenders = calloc(found.capacity, sizeof *contenders);
     if (!contenders) return DNT_OUT_OF_MEMORY;
     for (size_t picture = 0; picture < (size_t)batch; picture++) {
         const dnt_box *boxes = found.boxes + picture * found.capacity;
@@ -85,10 +76,10 @@ dnt_status dnt_cpu_suppress(dnt_box_lists found, dnt_box_lists kept, int batch, 
             for (int i = 0; i < found.counts[picture]; i++) {
                 dnt_box box = boxes[i];
                 if (box.class_id == c)
-                    contenders[entered++] = (dnt_contender){
+                    contenders[entered++] = (contender){
                         {box.x, box.y, box.width, box.height}, box.score, box.origin, i};
             }
-            int survivors = dnt_cpu_contest(contenders, entered, rule);
+            int survivors = contest(contenders, entered, rule);
             for (int i = 0; i < survivors; i++)
                 kept.boxes[picture * kept.capacity + kept.counts[picture]++] =
                     boxes[contenders[i].index];

@@ -40,16 +40,3 @@ __typeof__(dnt_cast) dnt_cpu_cast;
 __typeof__(dnt_resize) dnt_cpu_resize;
 __typeof__(dnt_nms_sort) dnt_cpu_nms_sort;
 __typeof__(dnt_nms_obj) dnt_cpu_nms_obj;
-
-/* One box in one class. */
-typedef struct {
-    dnt_rect rect;
-    float score;
-    int rank;  /* of equal scores, the lower is better */
-    int index; /* for the caller */
-} dnt_contender;
-
-/* Reorders them so that the survivors come first, and returns how many those are. */
-int dnt_cpu_contest(dnt_contender *contenders, int count, dnt_nms_rule rule);
-/* The same, for contenders that are already best first. */
-int dnt_cpu_contest_sorted(dnt_contender *contenders, int count, dnt_nms_rule rule);

@@ -3,10 +3,6 @@
 
 typedef network_state dnt_layer_context;
 
-static inline int dnt_host_outputs(const layer *l) {
-    return l->antialiasing ? l->input_layer->outputs : l->outputs;
-}
-
 static inline float *dnt_layer_input(const dnt_layer_context *context) {
     return context->input;
 }

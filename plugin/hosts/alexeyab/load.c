@@ -3,7 +3,8 @@
  * generator that takes no lock. Stock's draws are not repeatable either: each head seeds them anew
  * from the clock. */
 #include "hosts/common/hooks.h"
-#include "reader/reader.h"
+
+#include <stdint.h>
 
 network parse_network_cfg_custom(char *filename, int batch, int time_steps);
 float rand_uniform(float min, float max);
@@ -19,16 +20,9 @@ float rand_uniform(float min, float max) {
     return min + (max - min) * (float)(state >> 8) * 0x1p-24f;
 }
 
-static bool is_detector(const char *cfg) {
-    dnt_graph graph;
-    bool read = dnt_read_graph(cfg, NULL, &graph) == DNT_OK;
-    dnt_graph_free(&graph);
-    return read;
-}
-
 /* A positive batch makes a network that cannot be trained. */
 network parse_network_cfg_custom(char *filename, int batch, int time_steps) {
-    quick_state = batch > 0 && dnt_hooks_wanted() && is_detector(filename);
+    quick_state = batch > 0 && dnt_hook_is_wanted() && dnt_hook_is_detector(filename);
     network net = dnt_stock_parse_network_cfg_custom(filename, batch, time_steps);
     quick_state = 0;
     return net;

@@ -40,11 +40,13 @@ void fuse_conv_batchnorm(network net) {
 /* Despite its name, greedynms is DIoU with a fixed exponent. */
 void diounms_sort(detection *dets, int total, int classes, float thresh, NMS_KIND nms_kind,
                   float beta1) {
-    dnt_nms_rule rule = {thresh, nms_kind == GREEDY_NMS ? 0.6f : nms_kind == DIOU_NMS ? beta1 : 0};
-    if ((nms_kind != CORNERS_NMS && rule.beta <= 0) ||
-        !dnt_suppress_by_class(dets, total, classes, rule))
+    float beta = nms_kind == GREEDY_NMS ? 0.6f : nms_kind == DIOU_NMS ? beta1 : 0;
+    if ((nms_kind != CORNERS_NMS && beta <= 0) ||
+        !dnt_suppress_by_class(dets, total, classes, thresh, beta))
         dnt_stock_diounms_sort(dets, total, classes, thresh, nms_kind, beta1);
 }
+
+DNT_HOOK_LAYER(gaussian_yolo, dnt_run_head)
 
 #ifdef GPU
 void cuda_convert_f32_to_f16(float *input, size_t size, float *output);
@@ -54,9 +56,8 @@ DNT_STOCK(cuda_convert_f16_to_f32);
 
 /* Loading converts weights too, before anything says whether training follows. */
 static bool cast(dnt_cast_sample sample, dnt_type from, dnt_type to) {
-    return dnt_hooks_decided() && dnt_active_hooks().layers && dnt_cuda_backend() &&
-           dnt_cuda_backend()->operators->cast(&sample, 1, from, to, 1, 0, dnt_host_stream()) ==
-               DNT_OK;
+    return dnt_hook_is_decided() && dnt_hook_decide(&dnt_this_host) != DNT_HOOK_NOTHING &&
+           dnt_hook_cast(&dnt_this_host, sample, from, to, dnt_host_stream());
 }
 
 void cuda_convert_f32_to_f16(float *input, size_t size, float *output) {
@@ -70,81 +71,76 @@ void cuda_convert_f16_to_f32(float *input, size_t size, float *output) {
 }
 #endif
 
-dnt_activation dnt_host_activation(ACTIVATION activation) {
-    static const dnt_activation ours[] = {[LOGISTIC] = DNT_LOGISTIC, [RELU] = DNT_RELU,
-                                          [RELU6] = DNT_RELU6,       [RELIE] = DNT_RELIE,
-                                          [LINEAR] = DNT_LINEAR,     [RAMP] = DNT_RAMP,
-                                          [TANH] = DNT_TANH,         [PLSE] = DNT_PLSE,
-                                          [REVLEAKY] = DNT_LEAKY,    [LEAKY] = DNT_LEAKY,
-                                          [ELU] = DNT_ELU,           [LOGGY] = DNT_LOGGY,
-                                          [STAIR] = DNT_STAIR,       [HARDTAN] = DNT_HARDTAN,
-                                          [LHTAN] = DNT_LHTAN,       [SELU] = DNT_SELU,
-                                          [GELU] = DNT_GELU,         [SWISH] = DNT_SWISH,
-                                          [MISH] = DNT_MISH,         [HARD_MISH] = DNT_HARD_MISH};
-    return activation <= HARD_MISH ? ours[activation] : DNT_ACTIVATIONS;
+const char *dnt_host_activation(ACTIVATION activation) {
+    static const char *const names[] = {[LOGISTIC] = "logistic", [RELU] = "relu",
+                                        [RELU6] = "relu6",       [RELIE] = "relie",
+                                        [LINEAR] = "linear",     [RAMP] = "ramp",
+                                        [TANH] = "tanh",         [PLSE] = "plse",
+                                        [REVLEAKY] = "leaky",    [LEAKY] = "leaky",
+                                        [ELU] = "elu",           [LOGGY] = "loggy",
+                                        [STAIR] = "stair",       [HARDTAN] = "hardtan",
+                                        [LHTAN] = "lhtan",       [SELU] = "selu",
+                                        [GELU] = "gelu",         [SWISH] = "swish",
+                                        [MISH] = "mish",         [HARD_MISH] = "hard_mish"};
+    return activation <= HARD_MISH ? names[activation] : "";
 }
 
-static dnt_status describe_window(const network *net, const layer *from, dnt_layer *to) {
+static void describe_window(const network *net, const layer *from, dnt_host_layer *to) {
+    const layer *last_part = from->antialiasing ? from->input_layer : from;
     to->size = from->size;
     to->padding = from->pad;
-    to->blur_size = dnt_blur_size(from->antialiasing);
-    const layer *strided = from->antialiasing ? from->input_layer : from;
-    to->stride_x = strided->stride_x;
-    to->stride_y = strided->stride_y;
+    to->antialiasing = from->antialiasing;
+    to->stride_x = last_part->stride_x;
+    to->stride_y = last_part->stride_y;
+    to->outputs = last_part->outputs;
     if (from->type == CONVOLUTIONAL) to->dilation = from->dilation;
-    if (from->share_layer) to->shared = (int)(from->share_layer - net->layers) + 1;
+    if (from->share_layer) to->share_index = (int)(from->share_layer - net->layers);
     if (from->maxpool_depth || from->maxpool_zero_nonmax || from->coordconv || from->deform)
-        return DNT_FAIL(DNT_UNSUPPORTED,
-                        "coordconv, deformed weights and pooling over channels are not supported");
-    return DNT_OK;
+        to->obstacle = "coordconv, deformed weights and pooling over channels are not supported";
 }
 
-static dnt_status describe_shortcut(const layer *from, dnt_layer *to) {
-    if (from->n >= DNT_MAX_SOURCES)
-        return DNT_FAIL(DNT_UNSUPPORTED, "a shortcut is limited to %d sources",
-                        DNT_MAX_SOURCES - 1);
-    to->kind = DNT_LAYER_SHORTCUT;
-    for (int i = 0; i < from->n; i++)
-        to->sources[to->source_count++] = from->input_layers[i];
-    to->weights = from->weights;
-    to->mix = from->weights_type == PER_FEATURE   ? DNT_PER_SOURCE
-              : from->weights_type == PER_CHANNEL ? DNT_PER_CHANNEL
-                                                  : DNT_UNWEIGHTED;
-    to->normalisation = from->weights_normalization == RELU_NORMALIZATION      ? DNT_MIX_RELU
-                        : from->weights_normalization == SOFTMAX_NORMALIZATION ? DNT_MIX_SOFTMAX
-                                                                               : DNT_MIX_AS_IS;
-    return DNT_OK;
+static void describe_shortcut(const layer *from, dnt_host_layer *to) {
+    to->sources = from->input_layers;
+    to->source_count = from->n;
+    if (from->weights_type == PER_FEATURE) to->weights_type = "per_feature";
+    if (from->weights_type == PER_CHANNEL) to->weights_type = "per_channel";
+    if (from->weights_normalization == RELU_NORMALIZATION) to->weights_normalization = "relu";
+    if (from->weights_normalization == SOFTMAX_NORMALIZATION) to->weights_normalization = "softmax";
 }
 
-dnt_status dnt_describe_dialect(const network *net, const layer *from, dnt_layer *to) {
+void dnt_describe_dialect(const network *net, const layer *from, dnt_host_layer *to) {
     switch (from->type) {
-    case LOCAL_AVGPOOL: to->kind = DNT_LAYER_LOCAL_AVGPOOL; return describe_window(net, from, to);
+    case LOCAL_AVGPOOL:
+        to->section = "local_avgpool";
+        describe_window(net, from, to);
+        break;
     case CONVOLUTIONAL:
-    case MAXPOOL: return describe_window(net, from, to);
-    case SHORTCUT: return describe_shortcut(from, to);
+    case MAXPOOL: describe_window(net, from, to); break;
+    case SHORTCUT: describe_shortcut(from, to); break;
     case BATCHNORM:
-        to->kind = DNT_LAYER_BATCH_NORM;
+        to->section = "batchnorm";
+        to->filters = from->out_c;
         to->batch_normalize = true;
         break;
     case ROUTE:
         to->groups = from->groups;
-        to->group = from->group_id;
+        to->group_id = from->group_id;
         break;
     case SCALE_CHANNELS:
     case SAM:
-        to->kind = from->type == SAM ? DNT_LAYER_SAM : DNT_LAYER_SCALE_CHANNELS;
-        to->sources[to->source_count++] = from->index;
+        to->section = from->type == SAM ? "sam" : "scale_channels";
+        to->activation = dnt_host_activation(from->activation);
+        to->sources = &from->index;
+        to->source_count = 1;
         to->scale_wh = from->scale_wh;
         break;
-    case REORG: /* the cfg's [reorg3d] */
+    case REORG:
     case REORG_OLD:
-        if (from->reverse == 0)
-            to->kind = from->type == REORG ? DNT_LAYER_REORG3D : DNT_LAYER_REORG;
+        if (from->reverse == 0) to->section = from->type == REORG ? "reorg3d" : "reorg";
         to->stride_x = from->stride;
         break;
     default: break;
     }
-    return DNT_OK;
 }
 
 bool dnt_describe_head_dialect(const layer *from, dnt_head *head) {
@@ -161,7 +157,7 @@ bool dnt_describe_head_dialect(const layer *from, dnt_head *head) {
 }
 
 bool dnt_boxes_need_stock(const layer *head) {
-    return head->type == GAUSSIAN_YOLO || head->classfix == -1;
+    return head->classfix == -1;
 }
 
 void dnt_finish_detection(const layer *head, detection *found, float threshold) {

@@ -18,7 +18,3 @@ static inline float *dnt_layer_input(const dnt_layer_context *context) {
     return context->input;
 }
 #endif
-
-static inline int dnt_host_outputs(const layer *l) {
-    return l->outputs;
-}

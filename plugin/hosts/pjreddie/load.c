@@ -1,6 +1,8 @@
 /* Loading in pjreddie's darknet: a warning for cfgs that it misreads, and a quicker start. */
 #include "hosts/common/hooks.h"
-#include "reader/reader.h"
+
+#include <limits.h>
+#include <math.h>
 
 DNT_STOCK(parse_network_cfg);
 DNT_STOCK(load_network);
@@ -23,51 +25,50 @@ static const struct {
                     {"maxpool", "stride_x", NAN},
                     {"maxpool", "stride_y", NAN}};
 
-static void note_misread(char *list, size_t room, const dnt_section *section, const char *key) {
+static void note_misread(char *list, const dnt_hook_section *section, const char *key) {
     char name[64];
     snprintf(name, sizeof name, "[%s] %s=", section->name, key);
     size_t used = strlen(list);
     if (!strstr(list, name))
-        snprintf(list + used, room - used, "%s%s%s (line %d)", used ? ", " : "", name,
-                 dnt_cfg_text(section, key, ""), section->line);
+        snprintf(list + used, LIST_ROOM - used, "%s%s%s (line %d)", used ? ", " : "", name,
+                 dnt_hook_text(section, key, ""), section->line);
 }
 
-static void find_misread_keys(dnt_section *section, char *list, size_t room) {
-    dnt_activation named = dnt_find_activation(dnt_cfg_text(section, "activation", "linear"));
+static void find_misread_keys(void *list, const dnt_hook_section *section) {
+    const char *named = dnt_hook_text(section, "activation", "linear");
     bool known = false;
     for (ACTIVATION activation = LOGISTIC; activation <= SELU; activation++)
-        known |= dnt_host_activation(activation) == named;
-    if (!known) note_misread(list, room, section, "activation");
-    if (strcmp(dnt_cfg_text(section, "weights_type", "none"), "none") != 0)
-        note_misread(list, room, section, "weights_type");
-    if (strcmp(section->name, "shortcut") == 0 && strchr(dnt_cfg_text(section, "from", ""), ','))
-        note_misread(list, room, section, "from");
+        known |= strcmp(dnt_host_activation(activation), named) == 0;
+    if (!known) note_misread(list, section, "activation");
+    if (strcmp(dnt_hook_text(section, "weights_type", "none"), "none") != 0)
+        note_misread(list, section, "weights_type");
+    if (strcmp(section->name, "shortcut") == 0 && strchr(dnt_hook_text(section, "from", ""), ','))
+        note_misread(list, section, "from");
     for (size_t i = 0; i < sizeof foreign_keys / sizeof *foreign_keys; i++) {
         const char *key = foreign_keys[i].key;
         if (strcmp(section->name, foreign_keys[i].section) == 0 &&
-            dnt_cfg_text(section, key, NULL) &&
-            dnt_cfg_float(section, key, NAN) != foreign_keys[i].harmless)
-            note_misread(list, room, section, key);
+            dnt_hook_text(section, key, NULL) &&
+            dnt_hook_number(section, key, NAN) != foreign_keys[i].harmless)
+            note_misread(list, section, key);
     }
 }
 
 static bool is_misread(const char *path, char list[LIST_ROOM]) {
-    dnt_cfg cfg;
     *list = '\0';
-    if (dnt_read_cfg(path, NULL, &cfg) == DNT_OK)
-        for (dnt_section section = {0}; dnt_next_section(&cfg, &section);)
-            find_misread_keys(&section, list, LIST_ROOM);
-    dnt_cfg_free(&cfg);
+    dnt_hook_visit_sections(path, find_misread_keys, list);
     return *list;
 }
 
 /* The warning comes first, because such a cfg can also make the parser abort. */
 network *parse_network_cfg(char *filename) {
-    char list[LIST_ROOM];
-    if (dnt_hooks_wanted() && is_misread(filename, list))
-        dnt_tell("warning: %s is written for AlexeyAB's darknet; this one will give wrong boxes, "
+    char list[LIST_ROOM], warning[PATH_MAX + 2 * LIST_ROOM];
+    if (dnt_hook_is_wanted() && is_misread(filename, list)) {
+        snprintf(warning, sizeof warning,
+                 "%s is written for AlexeyAB's darknet; this one will give wrong boxes, "
                  "as it misreads %s",
                  filename, list);
+        dnt_hook_warn(warning);
+    }
     return dnt_stock_parse_network_cfg(filename);
 }
 
@@ -84,18 +85,13 @@ float rand_normal(void) {
 
 static bool overwrites_all(const char *cfg, const char *weights) {
     char list[LIST_ROOM];
-    dnt_graph graph;
-    bool fits = dnt_read_graph(cfg, NULL, &graph) == DNT_OK &&
-                dnt_last_head(&graph) == graph.count - 1 &&
-                dnt_check_weights_size(weights, &graph, NULL) == DNT_OK;
-    dnt_graph_free(&graph);
-    return fits && !is_misread(cfg, list);
+    return dnt_hook_weights_fit(cfg, weights) && !is_misread(cfg, list);
 }
 
 /* Most of stock's start goes into random weights that the file then replaces. Leaving them out does
  * not shift later random numbers: a detector's last layer seeds the generator anew. */
 network *load_network(char *cfg, char *weights, int clear) {
-    skipping.active = weights && dnt_hooks_wanted() && overwrites_all(cfg, weights);
+    skipping.active = weights && dnt_hook_is_wanted() && overwrites_all(cfg, weights);
     skipping.count = 0;
     network *net = dnt_stock_load_network(cfg, weights, clear);
     skipping.active = false;

@@ -26,28 +26,26 @@ void load_weights_upto(network *net, char *filename, int start, int cutoff) {
     dnt_note_weights(net, start == 0 && cutoff >= net->n ? filename : NULL);
 }
 
-dnt_activation dnt_host_activation(ACTIVATION activation) {
-    static const dnt_activation ours[] = {
-        [LOGISTIC] = DNT_LOGISTIC, [RELU] = DNT_RELU,   [RELIE] = DNT_RELIE,
-        [LINEAR] = DNT_LINEAR,     [RAMP] = DNT_RAMP,   [TANH] = DNT_TANH,
-        [PLSE] = DNT_PLSE,         [LEAKY] = DNT_LEAKY, [ELU] = DNT_ELU,
-        [LOGGY] = DNT_LOGGY,       [STAIR] = DNT_STAIR, [HARDTAN] = DNT_HARDTAN,
-        [LHTAN] = DNT_LHTAN,       [SELU] = DNT_SELU};
-    return activation <= SELU ? ours[activation] : DNT_ACTIVATIONS;
+const char *dnt_host_activation(ACTIVATION activation) {
+    static const char *const names[] = {
+        [LOGISTIC] = "logistic", [RELU] = "relu",   [RELIE] = "relie", [LINEAR] = "linear",
+        [RAMP] = "ramp",         [TANH] = "tanh",   [PLSE] = "plse",   [LEAKY] = "leaky",
+        [ELU] = "elu",           [LOGGY] = "loggy", [STAIR] = "stair", [HARDTAN] = "hardtan",
+        [LHTAN] = "lhtan",       [SELU] = "selu"};
+    return activation <= SELU ? names[activation] : "";
 }
 
-dnt_status dnt_describe_dialect(const network *net, const layer *from, dnt_layer *to) {
+void dnt_describe_dialect(const network *net, const layer *from, dnt_host_layer *to) {
     if (from->type == SHORTCUT) {
-        to->kind = DNT_LAYER_SHORTCUT;
-        to->sources[to->source_count++] = from->index;
+        to->sources = &from->index;
+        to->source_count = 1;
         to->alpha = from->alpha;
         to->beta = from->beta;
     }
     if (from->type == REORG && !from->reverse && !from->flatten && !from->extra) {
-        to->kind = DNT_LAYER_REORG;
+        to->section = "reorg";
         to->stride_x = from->stride;
     }
-    return DNT_OK;
 }
 
 bool dnt_describe_head_dialect(const layer *from, dnt_head *head) {

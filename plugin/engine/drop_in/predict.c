@@ -1,10 +1,13 @@
-/* network_predict on the plan, and what is kept for each network between calls. */
+/* network_predict, and what is kept for each of the host's networks between calls. */
+#include "engine/drop_in/state.h"
 #include "engine/network.h"
-#include "hosts/common/hooks.h"
 #include "reader/reader.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 typedef struct session {
-    const layer *layers; /* the key: AlexeyAB's passes copies of the network itself */
+    const void *key;
     char *warning;
     bool declined;
     dnt_type type;
@@ -19,24 +22,23 @@ typedef struct session {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static session *sessions;
 
-static session **find(const network *net) {
+static session **find(const void *key) {
     session **link = &sessions;
-    while (*link && (*link)->layers != net->layers)
+    while (*link && (*link)->key != key)
         link = &(*link)->next;
     return link;
 }
 
-static session *find_or_add(const network *net) {
+static session *find_or_add(const void *key) {
     pthread_mutex_lock(&lock);
-    session **link = find(net);
-    if (!*link && (*link = calloc(1, sizeof **link))) (*link)->layers = net->layers;
+    session **link = find(key);
+    if (!*link && (*link = calloc(1, sizeof **link))) (*link)->key = key;
     session *found = *link;
     pthread_mutex_unlock(&lock);
     return found;
 }
 
 static void close_network(session *s) {
-    if (!s->model) return;
     dnt_network_close(s->network);
     s->model->backend->memory->release(DNT_DEVICE_MEMORY, s->planes);
     s->network = NULL;
@@ -44,15 +46,21 @@ static void close_network(session *s) {
 }
 
 static void close_model(session *s) {
-    close_network(s);
-    if (s->model) s->model->backend->operators->transfer_close(s->transfer);
-    dnt_model_release(s->model);
-    *s = (session){.layers = s->layers, .warning = s->warning, .next = s->next};
+    if (s->model) {
+        const dnt_backend *backend = s->model->backend;
+        void *hosts_device = backend->device->save();
+        backend->device->select(s->model->device);
+        close_network(s);
+        backend->operators->transfer_close(s->transfer);
+        dnt_model_release(s->model);
+        backend->device->restore(hosts_device);
+    }
+    *s = (session){.key = s->key, .warning = s->warning, .next = s->next};
 }
 
-void dnt_forget_network(const network *net) {
+void dnt_hook_forget(const void *key) {
     pthread_mutex_lock(&lock);
-    session **link = find(net), *found = *link;
+    session **link = find(key), *found = *link;
     if (found) *link = found->next;
     pthread_mutex_unlock(&lock);
     if (!found) return;
@@ -63,33 +71,32 @@ void dnt_forget_network(const network *net) {
 
 /* Stock takes a file of any length without a word, and leaves the rest of the network random. That
  * is normal before training, so the warning waits for a prediction. */
-void dnt_note_weights(const network *net, const char *path) {
-    session *s = find_or_add(net);
+void dnt_hook_note_weights(const dnt_host_network *net, const char *path) {
+    session *s = find_or_add(net->key);
     if (!s) return;
     close_model(s);
     if (!path) return;
     dnt_graph graph;
-    bool misfit = dnt_describe_network(net, &graph) == DNT_OK &&
+    bool misfit = dnt_graph_of_host(net, &graph) == DNT_OK &&
                   dnt_check_weights_size(path, &graph, NULL) == DNT_BAD_FILE;
     free(s->warning);
     s->warning = misfit ? strdup(dnt_error()) : NULL;
     dnt_graph_free(&graph);
 }
 
-void dnt_forget_plans(void) {
+void dnt_forget_programs(void) {
     for (session *s = sessions; s; s = s->next)
         close_model(s);
 }
 
-static dnt_status open_model(session *s, const network *net, dnt_hooks hooks) {
+static dnt_status open_model(session *s, const dnt_host_network *net, dnt_hooks hooks) {
     dnt_graph graph;
-    dnt_status status = dnt_describe_network(net, &graph);
-    if (status == DNT_OK)
-        status = dnt_model_open(&graph, hooks.backend, dnt_host_device(net), &s->model);
+    dnt_status status = dnt_graph_of_host(net, &graph);
+    if (status == DNT_OK) status = dnt_model_open(&graph, hooks.backend, net->device, &s->model);
     dnt_graph_free(&graph);
     DNT_TRY(status);
     s->type = hooks.type;
-    DNT_TRY(hooks.backend->device->select(s->model->device));
+
     return hooks.backend->operators->transfer_open(&s->transfer);
 }
 
@@ -98,18 +105,22 @@ static size_t head_floats(const dnt_head_input *input) {
 }
 
 /* Follows resize_network and set_batch_network. */
-static dnt_status fit_network(session *s, const network *net) {
+static dnt_status fit_network(session *s, const dnt_host_network *net, dnt_hooks hooks) {
     const dnt_network *old = s->network;
-    if (old && old->program.target.type == s->type && old->input.w == net->w &&
-        old->input.h == net->h && old->batch >= net->batch)
+    if (old && old->program.target.type == s->type && old->input.w == net->width &&
+        old->input.h == net->height && old->batch >= net->batch)
         return DNT_OK;
     close_network(s);
-    dnt_target target = {.type = s->type, .width = net->w, .height = net->h, .batch = net->batch};
+    dnt_target target = {.type = s->type,
+                         .width = net->width,
+                         .height = net->height,
+                         .batch = net->batch,
+                         .unfused = !hooks.fuses};
     DNT_TRY(dnt_network_open(s->model, target, &s->network));
-    DNT_TRY(dnt_check_shapes(net, s->network->program.shapes));
-    size_t inputs = (size_t)net->w * net->h * net->c, outputs = 0;
+    DNT_TRY(dnt_check_host_shapes(net, s->network->program.shapes));
+    size_t inputs = (size_t)net->width * net->height * net->channels, outputs = 0;
     for (int i = 0; i < s->network->head_count; i++)
-        outputs += head_floats(&s->network->heads[i]) + 64;
+        outputs += dnt_align(head_floats(&s->network->heads[i]) * sizeof(float)) / sizeof(float);
     return s->model->backend->memory->allocate(
         DNT_DEVICE_MEMORY, (inputs > outputs ? inputs : outputs) * net->batch * sizeof(float),
         &s->planes);
@@ -119,38 +130,40 @@ static float *next_head(float *output, const dnt_head_input *head, int batch) {
     return output + dnt_align(head_floats(head) * batch * sizeof(float)) / sizeof(float);
 }
 
-static dnt_status run(const session *s, const network *net, const float *input) {
-    dnt_network *plan = s->network;
-    const dnt_backend *backend = plan->backend;
-    dnt_stream stream = plan->stream;
-    dnt_tensor tensor = plan->input;
+static dnt_status run(const session *s, const dnt_host_network *net, const float *input) {
+    dnt_network *network = s->network;
+    const dnt_backend *backend = network->backend;
+    dnt_stream stream = network->stream;
+    dnt_tensor tensor = network->input;
     tensor.n = net->batch;
-    DNT_TRY(backend->device->select(s->model->device));
     DNT_TRY(backend->operators->upload(s->transfer, s->planes, s->type, input,
                                        (size_t)dnt_pixels(tensor) * tensor.c, stream));
     DNT_TRY(backend->detection->import_planes(s->planes, tensor, stream));
-    DNT_TRY(dnt_network_run(plan, net->batch));
+    DNT_TRY(dnt_network_run(network, net->batch));
 
     /* Heads come down in fp32: in fp16, scores near 1 would tie and NMS would keep other boxes. */
     float *output = s->planes;
-    for (const dnt_head_input *head = plan->heads; head < plan->heads + plan->head_count; head++) {
+    for (const dnt_head_input *head = network->heads; head < network->heads + network->head_count;
+         head++) {
         DNT_TRY(backend->detection->activate_head(head, net->batch, output, DNT_F32, stream));
         output = next_head(output, head, net->batch);
     }
     output = s->planes;
-    const dnt_head_input *head = plan->heads;
-    for (int i = 0; i < net->n; i++) {
+    const dnt_head_input *head = network->heads;
+    for (int i = 0; i < net->layer_count; i++) {
         if (s->model->graph.layers[i].kind != DNT_LAYER_HEAD) continue;
-        DNT_TRY(backend->operators->download(s->transfer, net->layers[i].output, output, DNT_F32,
-                                             head_floats(head) * net->batch, stream));
+        DNT_TRY(backend->operators->download(s->transfer, net->output(net->network, i), output,
+                                             DNT_F32, head_floats(head) * net->batch, stream));
         output = next_head(output, head++, net->batch);
     }
     return DNT_OK;
 }
 
-static dnt_status predict(session *s, const network *net, const float *input, dnt_hooks hooks) {
+static dnt_status predict(session *s, const dnt_host_network *net, const float *input,
+                          dnt_hooks hooks) {
+    DNT_TRY(hooks.backend->device->select(s->model ? s->model->device : net->device));
     if (!s->model) DNT_TRY(open_model(s, net, hooks));
-    DNT_TRY(fit_network(s, net));
+    DNT_TRY(fit_network(s, net, hooks));
     DNT_TRY(run(s, net, input));
     if (!*s->network->overflow) return DNT_OK;
     dnt_tell("this model's values overflow fp16; going on in fp32");
@@ -159,15 +172,18 @@ static dnt_status predict(session *s, const network *net, const float *input, dn
     return run(s, net, input);
 }
 
-bool dnt_predict(const network *net, const float *input) {
-    dnt_hooks hooks = dnt_active_hooks();
-    session *s = hooks.layers ? find_or_add(net) : NULL;
+bool dnt_hook_predict(const dnt_host *host, const dnt_host_network *net, const float *input) {
+    dnt_hooks hooks = dnt_active_hooks(host);
+    session *s = hooks.extent != DNT_HOOK_NOTHING ? find_or_add(net->key) : NULL;
     if (!s) return false;
-    if (s->warning) dnt_tell("warning: %s", s->warning);
+    if (s->warning) dnt_hook_warn(s->warning);
     free(s->warning);
     s->warning = NULL;
-    if (!hooks.whole || s->declined) return false;
-    if (predict(s, net, input, hooks) == DNT_OK) return true;
+    if (hooks.extent != DNT_HOOK_EVERYTHING || s->declined) return false;
+    void *hosts_device = hooks.backend->device->save();
+    dnt_status status = predict(s, net, input, hooks);
+    hooks.backend->device->restore(hosts_device);
+    if (status == DNT_OK) return true;
     dnt_tell("this network runs on stock darknet, with the per-layer hooks: %s", dnt_error());
     close_model(s);
     s->declined = true;
