@@ -29,7 +29,7 @@ link_with_host = @echo "link $@"; mkdir -p $(@D); $(CC) $(C_FLAGS) -I tests $(PR
 	$(addprefix $(call host_folder,$*)/,$(call host_fact,$*,objects)) $(call host_fact,$*,libraries) -o $@
 
 $(BUILD)/with-%/compare: tests/compare/compare.c $(call objects,tests/support/agreement.c tests/support/generate.c \
-		$(patsubst %,plugin/command/%.c,draw names)) $(BUILD)/darknet-%/darknet
+		$(patsubst %,plugin/command/%.c,draw failure frame lines names progress video_tags)) $(BUILD)/darknet-%/darknet
 	$(link_with_host)
 
 CFG ?= $(BUILD)/darknet/cfg/yolov3.cfg

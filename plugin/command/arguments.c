@@ -1,11 +1,11 @@
 #include "command/arguments.h"
 
-#include "graph/graph.h"
-#include "reader/text.h"
+#include "command/lines.h"
 
+#include <math.h>
 #include <string.h>
 
-#define MISUSE(...) DNT_FAIL(DNT_BAD_ARGUMENT, __VA_ARGS__)
+#define MISUSE(...) FAIL(DNT_BAD_ARGUMENT, __VA_ARGS__)
 
 const char HELP[] =
     "usage: darknet-turbo detect CFG WEIGHTS INPUT... [flags]\n"
@@ -66,7 +66,7 @@ static dnt_status take_value(const flag *f, const char *value) {
     }
     double number;
     const char *end = value;
-    bool is_number = dnt_scan_number(&end, &number) && !*end;
+    bool is_number = scan_number(&end, &number) && !*end;
     if (f->fraction) {
         if (!is_number || number < 0 || number > 1)
             return MISUSE("-%s takes a number from 0 to 1, such as 0.5, not '%s'", f->name, value);
@@ -83,15 +83,16 @@ static dnt_status take_value(const flag *f, const char *value) {
 /* Moves *word past a value. The words end with a null one. */
 static dnt_status take_flag(char ***word, arguments *a) {
     enum { RUNS = DETECT | MAP, ALL = RUNS | INFO };
+    enum { LONGEST_SIDE = 16384, LARGEST_BATCH = 1024 }; /* that the library takes */
     const flag flags[] = {
         {"names", RUNS, .text = &a->names},
         {"thresh", RUNS, .fraction = &a->options.threshold},
         {"nms", RUNS, .fraction = &a->options.overlap},
         {"letter_box", RUNS, .is_on = &a->letter_box},
         {"ignore_extra_weights", RUNS, .is_on = &a->ignore_extra_weights},
-        {"width", ALL, .whole = &a->options.width, 1, DNT_MAX_SIDE},
-        {"height", ALL, .whole = &a->options.height, 1, DNT_MAX_SIDE},
-        {"batch", ALL, .whole = &a->options.batch, 1, DNT_MAX_BATCH},
+        {"width", ALL, .whole = &a->options.width, 1, LONGEST_SIDE},
+        {"height", ALL, .whole = &a->options.height, 1, LONGEST_SIDE},
+        {"batch", ALL, .whole = &a->options.batch, 1, LARGEST_BATCH},
         {"i", ALL, .whole = &a->options.device, 0, 1023},
         {"decoder", RUNS, .text = &a->decoder},
         {"out", DETECT, .text = &a->json},
@@ -138,7 +139,7 @@ dnt_status parse_arguments(int count, char **words, arguments *a) {
     int plain = 0;
     for (char **word = words + 1; word < words + count; word++)
         if ((*word)[0] == '-' && (*word)[1])
-            DNT_TRY(take_flag(&word, a));
+            TRY(take_flag(&word, a));
         else
             words[plain++] = *word;
     a->options.ignore_extra_weights = a->ignore_extra_weights;

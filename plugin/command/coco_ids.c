@@ -27,10 +27,9 @@ dnt_status claim_coco_id(coco_ids *ids, const char *path) {
     const char *owner = json_string_value(json_object_get(ids->owners, key));
     dnt_status status = DNT_OK;
     if (owner && strcmp(owner, path) != 0 && !are_same_file(owner, path))
-        status =
-            DNT_FAIL(DNT_BAD_FILE, "-coco: %s and %s would both be image_id %s", owner, path, key);
+        status = FAIL(DNT_BAD_FILE, "-coco: %s and %s would both be image_id %s", owner, path, key);
     else if (json_object_set_new(ids->owners, key, json_string_nocheck(path)))
-        status = DNT_OUT_OF_MEMORY;
+        status = OUT_OF_MEMORY;
     free(key);
     return status;
 }

@@ -30,4 +30,4 @@ static inline bool is_jpeg(const buffer *file) {
     return has_bytes_at(file, 0, "\xFF\xD8");
 }
 
-#define CUT_SHORT DNT_FAIL(DNT_BAD_FILE, "the file is cut short")
+#define CUT_SHORT FAIL(DNT_BAD_FILE, "the file is cut short")

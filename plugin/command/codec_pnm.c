@@ -55,7 +55,7 @@ static dnt_status inspect(const buffer *file, picture_facts *facts) {
     facts->height = h.height;
     facts->peak_bytes = suits_stb(h) ? 8 : 40; /* ffmpeg's copies count too */
     if (h.largest_sample < 1 || h.largest_sample > UINT16_MAX)
-        return DNT_FAIL(DNT_BAD_FILE, "the PNM's header is damaged");
+        return FAIL(DNT_BAD_FILE, "the PNM's header is damaged");
     return DNT_OK;
 }
 
@@ -63,7 +63,7 @@ static dnt_status inspect(const buffer *file, picture_facts *facts) {
 static dnt_status read_as_rgb(FILE *samples, header h, uint8_t *pixels) {
     size_t step = sample_bytes(h), pixel_bytes = step * h.channels;
     uint8_t *row = calloc(h.width, pixel_bytes);
-    if (!row) return DNT_OUT_OF_MEMORY;
+    if (!row) return OUT_OF_MEMORY;
     int y = 0;
     for (; y < h.height && fread(row, pixel_bytes * h.width, 1, samples) == 1; y++)
         for (size_t x = 0; x < (size_t)h.width; x++)
@@ -76,31 +76,31 @@ static dnt_status read_as_rgb(FILE *samples, header h, uint8_t *pixels) {
 static dnt_status run_ffmpeg(FILE *copy, header h, uint8_t *pixels) {
     static const char *const layouts[2][2] = {{"gray", "gray16be"}, {"rgb24", "rgb48be"}};
     ffmpeg child;
-    DNT_TRY(start_reading_ffmpeg(WORDS("ffmpeg", "-nostdin", "-f", "image2pipe", "-c:v", "ppm",
-                                       "-i", "-", "-frames:v", "1", "-f", "rawvideo", "-pix_fmt",
-                                       layouts[h.channels == 3][sample_bytes(h) == 2], "-"),
-                                 copy, &child));
+    TRY(start_reading_ffmpeg(WORDS("ffmpeg", "-nostdin", "-f", "image2pipe", "-c:v", "ppm", "-i",
+                                   "-", "-frames:v", "1", "-f", "rawvideo", "-pix_fmt",
+                                   layouts[h.channels == 3][sample_bytes(h) == 2], "-"),
+                             copy, &child));
     dnt_status status = read_as_rgb(child.stream, h, pixels);
-    DNT_TRY(finish_ffmpeg(&child));
+    TRY(finish_ffmpeg(&child));
     return status;
 }
 
 static dnt_status decode(const buffer *file, dnt_picture *into) {
     header h = header_of(file);
     size_t count = (size_t)h.width * h.height;
-    if (h.width < 1 || h.height < 1) return DNT_FAIL(DNT_BAD_FILE, "the PNM has no pixels");
+    if (h.width < 1 || h.height < 1) return FAIL(DNT_BAD_FILE, "the PNM has no pixels");
     if (h.is_binary_samples && file->size < h.size + count * h.channels * sample_bytes(h))
         return CUT_SHORT;
     if (suits_stb(h)) return STB_CODEC.decode(file, into);
     uint8_t *pixels = malloc(3 * count);
     into->pixels = pixels;
     into->format = DNT_RGB;
-    if (!pixels) return DNT_OUT_OF_MEMORY;
+    if (!pixels) return OUT_OF_MEMORY;
     /* The path may be a pipe, which is spent by now. */
     FILE *copy = fdopen(memfd_create("picture", MFD_CLOEXEC), "w+");
     bool copied =
         copy && fwrite(file->bytes, file->size, 1, copy) == 1 && !fseek(copy, 0, SEEK_SET);
-    dnt_status status = copied ? run_ffmpeg(copy, h, pixels) : DNT_FAIL(DNT_NO_MEMORY, "%m");
+    dnt_status status = copied ? run_ffmpeg(copy, h, pixels) : FAIL(DNT_NO_MEMORY, "%m");
     if (copy) fclose(copy);
     return status;
 }

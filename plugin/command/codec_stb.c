@@ -2,9 +2,9 @@
  * lacks and knows nothing of orientation, so both are looked for here. */
 #include "command/codec.h"
 #include "command/orientation.h"
-#include "core/math/pixel.h"
 
 #include <endian.h>
+#include <math.h>
 #include <stb/stb_image.h>
 #include <stdlib.h>
 
@@ -23,13 +23,13 @@ static bool are_huffman_tables_sound(const uint8_t *segment, const uint8_t *file
 }
 
 static dnt_status damaged_jpeg(void) {
-    return DNT_FAIL(DNT_BAD_FILE, "the JPEG is damaged or cut short");
+    return FAIL(DNT_BAD_FILE, "the JPEG is damaged or cut short");
 }
 
 /* From the first scan on, where a progressive JPEG has more tables. */
 static dnt_status inspect_scans(const uint8_t *at, const uint8_t *file_end) {
     const uint8_t *end = memmem(at, file_end - at, "\xFF\xD9", 2);
-    if (!end) return DNT_FAIL(DNT_BAD_FILE, "the JPEG is cut short");
+    if (!end) return FAIL(DNT_BAD_FILE, "the JPEG is cut short");
     for (; (at = memmem(at, end - at, "\xFF\xC4", 2)); at += 2)
         if (!are_huffman_tables_sound(at, file_end)) return damaged_jpeg();
     return DNT_OK;
@@ -56,10 +56,10 @@ static dnt_status inspect_jpeg(const buffer *file, picture_facts *facts) {
         size_t content = at + 4, end = at + 2 + (bytes[at + 2] << 8 | bytes[at + 3]);
         bool is_coding = marker >= FIRST_CODING && marker <= LAST_CODING && marker != HUFFMAN;
         if (is_coding && (marker > PROGRESSIVE || bytes[content] != 8))
-            return DNT_FAIL(DNT_UNSUPPORTED, "a JPEG with %s, which is not supported",
-                            marker >= ARITHMETIC   ? "arithmetic coding"
-                            : marker > PROGRESSIVE ? "lossless or hierarchical coding"
-                                                   : "more than 8 bits a sample");
+            return FAIL(DNT_UNSUPPORTED, "a JPEG with %s, which is not supported",
+                        marker >= ARITHMETIC   ? "arithmetic coding"
+                        : marker > PROGRESSIVE ? "lossless or hierarchical coding"
+                                               : "more than 8 bits a sample");
         if (marker == HUFFMAN && !are_huffman_tables_sound(bytes + at, bytes + file->size))
             return damaged_jpeg();
         /* The planes and the pixels, and for a progressive one its coefficients. */
@@ -105,24 +105,24 @@ static bool is_whole_gif(const buffer *file) {
 }
 
 static dnt_status undecodable(void) {
-    return DNT_FAIL(DNT_BAD_FILE,
-                    "cannot be decoded (%s); JPEG, PNG, WebP, TIFF, BMP, GIF and PNM are supported",
-                    stbi_failure_reason());
+    return FAIL(DNT_BAD_FILE,
+                "cannot be decoded (%s); JPEG, PNG, WebP, TIFF, BMP, GIF and PNM are supported",
+                stbi_failure_reason());
 }
 
 static dnt_status inspect(const buffer *file, picture_facts *facts) {
     enum { BMP_COMPRESSION_AT = 30, RLE8 = 1, RLE4 = 2 };
     if (has_bytes_at(file, 4, "ftyp"))
-        return DNT_FAIL(DNT_UNSUPPORTED,
-                        "HEIC, AVIF or video is not supported; convert it to JPEG or PNG");
+        return FAIL(DNT_UNSUPPORTED,
+                    "HEIC, AVIF or video is not supported; convert it to JPEG or PNG");
     facts->peak_bytes = 24; /* a 16-bit PNG, inflated, unfiltered and narrowed */
-    if (is_jpeg(file)) DNT_TRY(inspect_jpeg(file, facts));
+    if (is_jpeg(file)) TRY(inspect_jpeg(file, facts));
     if (has_bytes_at(file, 0, "\x89PNG")) facts->orientation = png_orientation(file);
     bool is_bmp = has_bytes_at(file, 0, "BM");
     uint32_t compression = le32toh(word_at(file, BMP_COMPRESSION_AT));
     if (!stbi_info_from_memory(file->bytes, (int)file->size, &facts->width, &facts->height, NULL))
         return is_bmp && (compression == RLE8 || compression == RLE4)
-                   ? DNT_FAIL(DNT_UNSUPPORTED, "a BMP with RLE, which is not supported")
+                   ? FAIL(DNT_UNSUPPORTED, "a BMP with RLE, which is not supported")
                    : undecodable();
     /* A BMP that runs top down has a negative height. */
     if (facts->height > INT32_MIN) facts->height = abs(facts->height);
@@ -132,7 +132,7 @@ static dnt_status inspect(const buffer *file, picture_facts *facts) {
 
 static dnt_status decode(const buffer *file, dnt_picture *into) {
     into->pixels = stbi_load_from_memory(file->bytes, (int)file->size, &into->width, &into->height,
-                                         NULL, (int)dnt_row_bytes(into->format, 1));
+                                         NULL, (int)bytes_per_pixel(into->format));
     return into->pixels ? DNT_OK : undecodable();
 }
 

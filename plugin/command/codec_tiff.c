@@ -15,7 +15,7 @@ static bool recognises(const buffer *file) {
 static void note_error(const char *module, const char *format, va_list arguments) {
     char text[256];
     vsnprintf(text, sizeof text, format, arguments);
-    dnt_set_error("the TIFF cannot be decoded: %s", text);
+    set_failure("the TIFF cannot be decoded: %s", text);
 }
 
 __attribute__((constructor)) static void take_over_messages(void) {
@@ -52,7 +52,7 @@ static int keep_open(thandle_t handle) {
 
 /* It is opened for reading, so the place of the writer is only filled. */
 static TIFF *open_tiff(cursor *c) {
-    dnt_set_error("the TIFF is damaged or cut short");
+    set_failure("the TIFF is damaged or cut short");
     return TIFFClientOpen("", "rm", c, read_bytes, read_bytes, seek, keep_open, size_of, NULL,
                           NULL);
 }
@@ -76,8 +76,8 @@ static dnt_status inspect(const buffer *file, picture_facts *facts) {
     facts->peak_bytes = 20; /* one strip of 16-bit RGBA, stored and decoded, and the pixels */
     TIFFClose(tiff);
     return kind & FILETYPE_REDUCEDIMAGE
-               ? DNT_FAIL(DNT_UNSUPPORTED, "it starts with a thumbnail, as a camera's raw file "
-                                           "does; convert it to JPEG or PNG")
+               ? FAIL(DNT_UNSUPPORTED, "it starts with a thumbnail, as a camera's raw file "
+                                       "does; convert it to JPEG or PNG")
                : DNT_OK;
 }
 
@@ -86,7 +86,7 @@ static dnt_status decode(const buffer *file, dnt_picture *into) {
     uint32_t *pixels = calloc((size_t)into->width * into->height, sizeof *pixels);
     into->pixels = pixels;
     into->format = DNT_RGBA;
-    if (!pixels) return DNT_OUT_OF_MEMORY;
+    if (!pixels) return OUT_OF_MEMORY;
     cursor c = {file, 0};
     TIFF *tiff = open_tiff(&c);
     if (!tiff) return DNT_BAD_FILE;

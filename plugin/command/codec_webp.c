@@ -10,7 +10,7 @@ static bool recognises(const buffer *file) {
 }
 
 static dnt_status damaged(void) {
-    return DNT_FAIL(DNT_BAD_FILE, "the WebP is damaged or cut short");
+    return FAIL(DNT_BAD_FILE, "the WebP is damaged or cut short");
 }
 
 static dnt_status inspect(const buffer *file, picture_facts *facts) {
@@ -34,7 +34,7 @@ static dnt_status decode(const buffer *file, dnt_picture *into) {
     uint8_t *pixels = malloc(bytes), *canvas;
     into->pixels = pixels;
     into->format = DNT_RGBA;
-    if (!pixels) return DNT_OUT_OF_MEMORY;
+    if (!pixels) return OUT_OF_MEMORY;
     WebPAnimDecoder *decoder = WebPAnimDecoderNew(&(WebPData){file->bytes, file->size}, NULL);
     bool decoded = decoder && WebPAnimDecoderGetNext(decoder, &canvas, &(int){0});
     if (decoded) memcpy(pixels, canvas, bytes);

@@ -1,4 +1,4 @@
-/* The actions. Each leaves the reason for a failure in dnt_error(). */
+/* The actions. Each leaves the reason for a failure in last_failure(). */
 #pragma once
 #include "command/arguments.h"
 

@@ -13,27 +13,26 @@ static const char STANDARD_OUTPUT[] = "/dev/stdout";
 
 dnt_status check_frame_kind(const arguments *a, bool is_video) {
     if (is_video && (a->draw || a->save_labels))
-        return DNT_FAIL(DNT_BAD_ARGUMENT,
-                        "-draw and -save_labels are for pictures; a video takes -out_filename");
+        return FAIL(DNT_BAD_ARGUMENT,
+                    "-draw and -save_labels are for pictures; a video takes -out_filename");
     if (is_video && a->coco && a->input_count > 1)
-        return DNT_FAIL(DNT_BAD_ARGUMENT, "-coco takes a video only as the one INPUT, since each "
-                                          "video's image_id counts from 1");
+        return FAIL(DNT_BAD_ARGUMENT, "-coco takes a video only as the one INPUT, since each "
+                                      "video's image_id counts from 1");
     if (!is_video && a->video)
-        return DNT_FAIL(DNT_BAD_ARGUMENT,
-                        "-out_filename is for a video; pictures take -draw FOLDER");
+        return FAIL(DNT_BAD_ARGUMENT, "-out_filename is for a video; pictures take -draw FOLDER");
     return DNT_OK;
 }
 
 static dnt_status add_inputs(destinations *d, const listing *inputs) {
     const arguments *a = d->arguments;
-    DNT_TRY(add_input(&d->files, a->cfg));
-    DNT_TRY(add_input(&d->files, a->weights));
-    if (a->names) DNT_TRY(add_input(&d->files, a->names));
+    TRY(add_input(&d->files, a->cfg));
+    TRY(add_input(&d->files, a->weights));
+    if (a->names) TRY(add_input(&d->files, a->names));
     for (int i = 0; i < a->input_count; i++)
-        DNT_TRY(add_input(&d->files, strcmp(a->inputs[i], "-") ? a->inputs[i] : "/dev/stdin"));
+        TRY(add_input(&d->files, strcmp(a->inputs[i], "-") ? a->inputs[i] : "/dev/stdin"));
     for (size_t i = 0; i < inputs->count; i++)
         if (listed_at(inputs, i)->kind == PICTURE)
-            DNT_TRY(add_input(&d->files, listed_at(inputs, i)->source.path));
+            TRY(add_input(&d->files, listed_at(inputs, i)->source.path));
     return DNT_OK;
 }
 
@@ -50,8 +49,8 @@ static dnt_status claim_results(destinations *d) {
     for (result_kind kind = LINES; kind < RESULTS; kind++) {
         const char *path = d->results[kind];
         if (path)
-            DNT_TRY(claim_output(&d->files, strcmp(path, "-") ? path : STANDARD_OUTPUT,
-                                 owners[kind], &made));
+            TRY(claim_output(&d->files, strcmp(path, "-") ? path : STANDARD_OUTPUT, owners[kind],
+                             &made));
     }
     const char *draw = d->arguments->draw;
     return draw ? claim_output(&d->files, draw, "-draw", &made) : DNT_OK;
@@ -62,9 +61,9 @@ static dnt_status claim_results(destinations *d) {
 static dnt_status claim_target(destinations *d, const input_file *picture, char *path,
                                bool is_streamed, output_file *to) {
     to->path = path;
-    if (!path) return DNT_OUT_OF_MEMORY;
+    if (!path) return OUT_OF_MEMORY;
     claim made;
-    DNT_TRY(claim_output(&d->files, path, picture->path, &made));
+    TRY(claim_output(&d->files, path, picture->path, &made));
     /* A new file must not replace another of this job where the file system ignores case. */
     to->may_replace = d->arguments->overwrite && (made != NEW_FILE || is_streamed);
     if (made != CLAIMED_BEFORE || is_streamed) return DNT_OK;
@@ -82,15 +81,15 @@ static char *drawing_path(const char *folder, const input_file *picture) {
 static dnt_status claim_targets(destinations *d, input_file *picture, bool is_streamed) {
     const arguments *a = d->arguments;
     if (a->save_labels)
-        DNT_TRY(claim_target(d, picture, label_path(picture->path, TO_WRITE), is_streamed,
-                             &picture->labels));
+        TRY(claim_target(d, picture, label_path(picture->path, TO_WRITE), is_streamed,
+                         &picture->labels));
     if (!a->draw) return DNT_OK;
     char *path = drawing_path(a->draw, picture);
     if (!path || !d->has_stream || !a->overwrite || access(path, F_OK) != 0 || is_our_drawing(path))
         return claim_target(d, picture, path, is_streamed, &picture->drawing);
-    dnt_set_error("%s is no earlier drawing, and the stream may yet name it as an input; -draw "
-                  "needs another folder",
-                  path);
+    set_failure("%s is no earlier drawing, and the stream may yet name it as an input; -draw "
+                "needs another folder",
+                path);
     free(path);
     return DNT_BAD_FILE;
 }
@@ -100,10 +99,10 @@ dnt_status admit_streamed_picture(void *context, input_file *picture) {
     const arguments *a = d->arguments;
     /* An endless stream then fills no table. */
     if (a->draw || a->save_labels)
-        DNT_TRY(add_input(&d->files, picture->path));
+        TRY(add_input(&d->files, picture->path));
     else
-        DNT_TRY(check_input(&d->files, picture->path));
-    if (a->coco) DNT_TRY(claim_coco_id(&d->ids, picture->path));
+        TRY(check_input(&d->files, picture->path));
+    if (a->coco) TRY(claim_coco_id(&d->ids, picture->path));
     return claim_targets(d, picture, true);
 }
 
@@ -114,7 +113,7 @@ static input_file *picture_at(const listing *inputs, size_t index) {
 
 static dnt_status claim_ids(coco_ids *ids, const listing *inputs) {
     for (size_t i = 0; i < inputs->count; i++)
-        if (picture_at(inputs, i)) DNT_TRY(claim_coco_id(ids, picture_at(inputs, i)->path));
+        if (picture_at(inputs, i)) TRY(claim_coco_id(ids, picture_at(inputs, i)->path));
     return DNT_OK;
 }
 
@@ -122,8 +121,8 @@ static dnt_status choose_ids(coco_ids *ids, const listing *inputs) {
     if (claim_ids(ids, inputs) == DNT_OK) return DNT_OK;
     forget_coco_ids(ids);
     ids->keeps_names = true;
-    DNT_TRY(claim_ids(ids, inputs));
-    warn_user("%s, so names serve as ids", dnt_error());
+    TRY(claim_ids(ids, inputs));
+    warn_user("%s, so names serve as ids", last_failure());
     return DNT_OK;
 }
 
@@ -132,13 +131,13 @@ dnt_status plan_destinations(const arguments *a, const char *tree, listing *inpu
     *made = (destinations){
         a, .results = {a->quiet ? NULL : "-", a->json, a->json_lines, a->coco, a->video},
         .has_stream = inputs->has_stream};
-    if (inputs->has_video) DNT_TRY(check_frame_kind(a, true));
-    DNT_TRY(open_ledger(&made->files));
-    if (tree) DNT_TRY(add_input(&made->files, tree));
-    DNT_TRY(add_inputs(made, inputs));
-    DNT_TRY(claim_results(made));
+    if (inputs->has_video) TRY(check_frame_kind(a, true));
+    TRY(open_ledger(&made->files));
+    if (tree) TRY(add_input(&made->files, tree));
+    TRY(add_inputs(made, inputs));
+    TRY(claim_results(made));
     for (size_t i = 0; i < inputs->count; i++)
-        if (picture_at(inputs, i)) DNT_TRY(claim_targets(made, picture_at(inputs, i), false));
+        if (picture_at(inputs, i)) TRY(claim_targets(made, picture_at(inputs, i), false));
     return a->coco ? choose_ids(&made->ids, inputs) : DNT_OK;
 }
 

@@ -8,7 +8,6 @@
 #include "command/progress.h"
 #include "command/run.h"
 #include "command/video_writer.h"
-#include "engine/mode.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +40,7 @@ static dnt_status save_labels(const frame *f) {
     warn_if_turned(f);
     make_folders_for(f->from.labels.path);
     result_file file;
-    DNT_TRY(open_result(f->from.labels.path, f->from.labels.may_replace, &file));
+    TRY(open_result(f->from.labels.path, f->from.labels.may_replace, &file));
     write_labels(file.stream, f);
     return commit_result(&file);
 }
@@ -49,16 +48,16 @@ static dnt_status save_labels(const frame *f) {
 static dnt_status prepare(void *context, frame *f) {
     const outputs *o = context;
     prepared *made = f->result = calloc(1, sizeof *made);
-    if (!made) return DNT_OUT_OF_MEMORY;
+    if (!made) return OUT_OF_MEMORY;
     for (int t = 0; t < TEXTS; t++)
         if (o->to.results[t])
-            DNT_TRY(LAYOUTS[t].format(f, &(vocabulary){&o->classes, &o->to.ids}, &made->texts[t]));
+            TRY(LAYOUTS[t].format(f, &(vocabulary){&o->classes, &o->to.ids}, &made->texts[t]));
     if (f->is_video && o->to.results[VIDEO]) annotate_video_frame(&o->video, f, &o->classes);
     dnt_status labelled = f->from.labels.path ? save_labels(f) : DNT_OK;
     dnt_status drawn = f->from.drawing.path ? save_drawing(f, &o->classes) : DNT_OK;
     if (!labelled && !drawn) return DNT_OK;
-    made->complaint = strdup(dnt_error());
-    return made->complaint ? DNT_OK : DNT_OUT_OF_MEMORY;
+    made->complaint = strdup(last_failure());
+    return made->complaint ? DNT_OK : OUT_OF_MEMORY;
 }
 
 static void discard(void *result) {
@@ -72,15 +71,15 @@ static void discard(void *result) {
 static dnt_status emit(void *context, frame *f) {
     outputs *o = context;
     const prepared *made = f->result;
-    DNT_TRY(check_frame_kind(o->arguments, f->is_video));
-    if (made->complaint) dnt_tell("%s", made->complaint);
+    TRY(check_frame_kind(o->arguments, f->is_video));
+    if (made->complaint) tell_user("%s", made->complaint);
     o->unsaved += made->complaint != NULL;
     for (int t = 0; t < TEXTS; t++) {
         if (!made->texts[t] || !*made->texts[t]) continue;
         fprintf(o->texts[t].stream, "%s%s%s", o->has_text[t] ? LAYOUTS[t].between : "",
                 made->texts[t], LAYOUTS[t].after_each);
         o->has_text[t] = true;
-        DNT_TRY(check_result(&o->texts[t]));
+        TRY(check_result(&o->texts[t]));
     }
     return o->to.results[VIDEO] ? write_video_frame(&o->video, f) : DNT_OK;
 }
@@ -88,12 +87,12 @@ static dnt_status emit(void *context, frame *f) {
 static dnt_status open_outputs(outputs *o) {
     const arguments *a = o->arguments;
     const char *const *paths = o->to.results;
-    if (a->json || a->json_lines) DNT_TRY(check_names_for_json(&o->classes, a->names));
+    if (a->json || a->json_lines) TRY(check_names_for_json(&o->classes, a->names));
     for (int t = 0; t < TEXTS; t++) {
         if (!paths[t]) continue;
         /* Such a file is an earlier result. */
         bool may_replace = a->overwrite || has_extension(paths[t], ".json .jsonl .ndjson");
-        DNT_TRY(open_result(paths[t], may_replace, &o->texts[t]));
+        TRY(open_result(paths[t], may_replace, &o->texts[t]));
         fputs(LAYOUTS[t].start, o->texts[t].stream);
     }
     return paths[VIDEO] ? open_result(paths[VIDEO], a->overwrite, &o->video.file) : DNT_OK;
@@ -102,9 +101,9 @@ static dnt_status open_outputs(outputs *o) {
 /* Returns the first failure, which may be that of the run. */
 static dnt_status close_outputs(outputs *o, dnt_status status, bool has_gaps) {
     dnt_status (*commit)(result_file *) = has_gaps ? commit_result_with_gaps : commit_result;
-    char *reason = status ? strdup(dnt_error()) : NULL;
+    char *reason = status ? strdup(last_failure()) : NULL;
     dnt_status encoded = finish_video(&o->video);
-    if (reason) dnt_set_error("%s", reason);
+    if (reason) set_failure("%s", reason);
     free(reason);
     if (status == DNT_OK) status = encoded ? encoded : commit(&o->video.file);
     keep_partial_result(&o->video.file);
@@ -120,12 +119,12 @@ static dnt_status close_outputs(outputs *o, dnt_status status, bool has_gaps) {
 
 static dnt_status detect_all(run *r, outputs *o) {
     const arguments *a = o->arguments;
-    DNT_TRY(list_inputs(a, &r->from.listed));
-    DNT_TRY(open_run(a, r));
-    DNT_TRY(plan_destinations(a, dnt_tree_path(r->detector), &r->from.listed, &o->to));
-    DNT_TRY(read_names(a->names, dnt_get(r->detector, DNT_CLASSES), &o->classes));
-    DNT_TRY(open_outputs(o));
-    DNT_TRY(run_all(r, (sink){o, prepare, emit, discard}));
+    TRY(list_inputs(a, &r->from.listed));
+    TRY(open_run(a, r));
+    TRY(plan_destinations(a, dnt_tree_path(r->detector), &r->from.listed, &o->to));
+    TRY(read_names(a->names, dnt_get(r->detector, DNT_CLASSES), &o->classes));
+    TRY(open_outputs(o));
+    TRY(run_all(r, (sink){o, prepare, emit, discard}));
     /* With no picture done, there is no result. */
     return r->emitted == 0 ? check_nothing_skipped(r) : DNT_OK;
 }
@@ -137,8 +136,8 @@ dnt_status detect(const arguments *a) {
     status = close_outputs(&o, status, r.skipped > 0);
     if (status == DNT_OK) status = check_nothing_skipped(&r);
     if (status == DNT_OK && o.unsaved)
-        status = DNT_FAIL(DNT_BAD_FILE, "not saved: the labels or drawings of %lld of %lld",
-                          o.unsaved, r.emitted);
+        status = FAIL(DNT_BAD_FILE, "not saved: the labels or drawings of %lld of %lld", o.unsaved,
+                      r.emitted);
     free_names(&o.classes);
     close_destinations(&o.to);
     close_run(&r);

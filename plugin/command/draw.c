@@ -1,9 +1,10 @@
 #include "command/draw.h"
 
-#include "core/math/box.h"
-#include "core/math/pixel.h"
+#include "command/frame.h"
 
+#include <math.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #pragma GCC diagnostic ignored "-Wunused-function"
 #include <stb/stb_easy_font.h>
@@ -27,19 +28,20 @@ static void fill_plane(uint8_t *plane, size_t width, size_t step, area within, i
 static void fill(dnt_picture picture, area a, colour c) {
     uint8_t *pixels = (uint8_t *)picture.pixels;
     size_t width = picture.width, height = picture.height, half = (width + 1) / 2;
-    a = (area){dnt_max(a.left, 0), dnt_max(a.top, 0), dnt_min(a.right, picture.width),
-               dnt_min(a.bottom, picture.height)};
+    a = (area){MAX(a.left, 0), MAX(a.top, 0), MIN(a.right, picture.width),
+               MIN(a.bottom, picture.height)};
     if (picture.format != DNT_I420) {
         const int channels[] = {c.r, c.g, c.b};
         for (int i = 0; i < 3; i++)
-            fill_plane(pixels + i, width, dnt_row_bytes(picture.format, 1), a, channels[i]);
+            fill_plane(pixels + i, width, bytes_per_pixel(picture.format), a, channels[i]);
         return;
     }
-    dnt_yuv yuv = dnt_to_yuv((dnt_colour){c.r, c.g, c.b, 0});
-    fill_plane(pixels, width, 1, a, yuv.y);
+    uint8_t yuv[3];
+    convert_to_bt601(1, 1, (const uint8_t[4]){c.r, c.g, c.b}, yuv);
+    fill_plane(pixels, width, 1, a, yuv[0]);
     a = (area){a.left / 2, a.top / 2, (a.right + 1) / 2, (a.bottom + 1) / 2};
-    fill_plane(pixels + width * height, half, 1, a, yuv.u);
-    fill_plane(pixels + width * height + half * ((height + 1) / 2), half, 1, a, yuv.v);
+    fill_plane(pixels + width * height, half, 1, a, yuv[1]);
+    fill_plane(pixels + width * height + half * ((height + 1) / 2), half, 1, a, yuv[2]);
 }
 
 /* Light enough for black text, and far apart for neighbouring classes. */
@@ -49,14 +51,14 @@ static colour colour_of(int class_id) {
                     (int)(185 + 70 * cosf(hue + 4.2f))};
 }
 
-static void draw_label(dnt_picture picture, area frame, int scale, char *text, colour behind) {
+static void draw_label(dnt_picture picture, area box, int scale, char *text, colour behind) {
     struct vertex {
         float x, y, z;
         uint32_t colour;
     } quads[LONGEST_LABEL * 12][4];
     int width = (stb_easy_font_width(text) + 3) * scale;
-    int left = dnt_max(dnt_min(frame.left, picture.width - width), 0),
-        top = dnt_max(frame.top - LINE_HEIGHT * scale, 0);
+    int left = MAX(MIN(box.left, picture.width - width), 0),
+        top = MAX(box.top - LINE_HEIGHT * scale, 0);
     fill(picture, (area){left, top, left + width, top + LINE_HEIGHT * scale}, behind);
     int count = stb_easy_font_print(2, 2, text, NULL, quads, sizeof quads);
     for (int i = 0; i < count; i++)
@@ -67,7 +69,7 @@ static void draw_label(dnt_picture picture, area frame, int scale, char *text, c
 }
 
 static int to_pixels(float fraction, int length) {
-    return (int)(dnt_lesser(dnt_greater(fraction, 0), 1) * (float)length);
+    return (int)(fminf(fmaxf(fraction, 0), 1) * (float)length);
 }
 
 static bool is_drawable(const char *name) {
@@ -77,7 +79,7 @@ static bool is_drawable(const char *name) {
 }
 
 void draw_boxes(dnt_picture picture, const dnt_box *boxes, int count, const names *classes) {
-    int scale = dnt_max(1, dnt_min(picture.width, picture.height) / 240);
+    int scale = MAX(1, MIN(picture.width, picture.height) / 240);
     for (int i = count - 1; i >= 0; i--) {
         dnt_box box = boxes[i];
         if (!is_shown(classes, box.class_id)) continue;

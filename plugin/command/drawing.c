@@ -4,7 +4,6 @@
 #include "command/paths.h"
 #include "command/picture.h"
 #include "command/result_file.h"
-#include "core/math/pixel.h"
 
 #include <stb/stb_image_write.h>
 
@@ -32,17 +31,17 @@ static void write_marked(void *context, void *bytes, int count) {
 
 dnt_status save_drawing(frame *f, const names *classes) {
     output_file to = f->from.drawing;
-    if (f->picture.on_device || f->picture.format == DNT_GRAY) DNT_TRY(decode_picture(f, 3));
+    if (f->picture.on_device || f->picture.format == DNT_GRAY) TRY(decode_picture(f, 3));
     make_folders_for(to.path);
     result_file file;
-    DNT_TRY(open_result(to.path, to.may_replace, &file));
+    TRY(open_result(to.path, to.may_replace, &file));
     draw_boxes(f->picture, boxes_of(f), f->box_count, classes);
     if (stbi_write_jpg_to_func(write_marked, &(marker){file.stream, 0}, f->picture.width,
-                               f->picture.height, (int)dnt_row_bytes(f->picture.format, 1),
+                               f->picture.height, (int)bytes_per_pixel(f->picture.format),
                                f->picture.pixels, QUALITY))
         return commit_result(&file);
     abandon_result(&file);
-    return DNT_FAIL(DNT_BAD_FILE, "%s: could not be encoded", to.path);
+    return FAIL(DNT_BAD_FILE, "%s: could not be encoded", to.path);
 }
 
 bool is_our_drawing(const char *path) {

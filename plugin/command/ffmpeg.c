@@ -51,7 +51,7 @@ static dnt_status start(const char *const *words, size_t count, FILE *input, boo
     child->pid = 0;
     stop_ffmpeg(child);
     errno = error;
-    return DNT_FAIL(DNT_BAD_FILE, "such files need ffmpeg, but %s did not start: %m", words[0]);
+    return FAIL(DNT_BAD_FILE, "such files need ffmpeg, but %s did not start: %m", words[0]);
 }
 
 dnt_status start_reading_ffmpeg(const char *const *words, size_t count, FILE *input,
@@ -91,8 +91,8 @@ dnt_status finish_ffmpeg(ffmpeg *child) {
         complaint = complaint_in(line);
     close_stream(&child->log);
     if (!succeeded)
-        return DNT_FAIL(DNT_BAD_FILE, "ffmpeg failed on it: %s", complaint ? complaint : "stopped");
-    return complaint ? DNT_FAIL(DNT_BAD_FILE, "it is damaged or cut short: %s", complaint) : DNT_OK;
+        return FAIL(DNT_BAD_FILE, "ffmpeg failed on it: %s", complaint ? complaint : "stopped");
+    return complaint ? FAIL(DNT_BAD_FILE, "it is damaged or cut short: %s", complaint) : DNT_OK;
 }
 
 void stop_ffmpeg(ffmpeg *child) {

@@ -1,6 +1,6 @@
 /* Runs an installed ffmpeg or ffprobe. No shell sees the words, and what it logs becomes ours. */
 #pragma once
-#include "core/status.h"
+#include "command/failure.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -24,5 +24,5 @@ dnt_status start_feeding_ffmpeg(const char *const *words, size_t count, ffmpeg *
 /* Closes its stream and waits. Fails, with its words, if it failed or met damage. Does nothing to
  * one that is zeroed. */
 dnt_status finish_ffmpeg(ffmpeg *child);
-/* For one whose work is no longer wanted. Leaves dnt_error() as it is. */
+/* For one whose work is no longer wanted. Leaves last_failure() as it is. */
 void stop_ffmpeg(ffmpeg *child);

@@ -1,8 +1,9 @@
 #include "command/folder.h"
 
+#include "command/progress.h"
+
 #include "command/drawing.h"
 #include "command/paths.h"
-#include "engine/mode.h"
 
 #include <dirent.h>
 #include <jansson.h>
@@ -29,7 +30,7 @@ typedef struct {
 
 static dnt_status leave_out(walk *w, reason why, const char *path) {
     if (w->left_out[why].count++ == 0) w->left_out[why].first = strdup(path);
-    return w->left_out[why].first ? DNT_OK : DNT_OUT_OF_MEMORY;
+    return w->left_out[why].first ? DNT_OK : OUT_OF_MEMORY;
 }
 
 /* Such a link is passed over, so that the folder is read under its own name. */
@@ -69,18 +70,17 @@ static dnt_status visit_folder(walk *w, const char *path, bool in_drawings) {
         return leave_out(w, SEEN_FOLDER, path);
     int count = exists ? scandir(path, &entries, is_neither_self_nor_parent, versionsort) : -1;
     if (count < 0) {
-        dnt_set_error("%m");
+        set_failure("%m");
         return w->visitor->add(w->visitor->context, path, false);
     }
     dnt_status status = json_object_set_new(w->seen_folders, inode_of(&info).text, json_true())
-                            ? DNT_OUT_OF_MEMORY
+                            ? OUT_OF_MEMORY
                             : DNT_OK;
     in_drawings |= w->visitor->drawings && are_same_file(path, w->visitor->drawings);
     for (int i = 0; i < count; i++) {
         char *below = join_path(path, entries[i]->d_name);
         if (status == DNT_OK)
-            status =
-                below ? visit_entry(w, below, entries[i]->d_type, in_drawings) : DNT_OUT_OF_MEMORY;
+            status = below ? visit_entry(w, below, entries[i]->d_type, in_drawings) : OUT_OF_MEMORY;
         free(below);
         free(entries[i]);
     }
@@ -94,11 +94,11 @@ dnt_status walk_folder(const char *path, const folder_visitor *visitor) {
                                         "links to folders that are read anyway"};
     char *real = place_of(path);
     walk w = {visitor, real ? join_path(real, "") : NULL, json_object()};
-    dnt_status status = w.root ? visit_folder(&w, path, false) : DNT_OUT_OF_MEMORY;
+    dnt_status status = w.root ? visit_folder(&w, path, false) : OUT_OF_MEMORY;
     for (reason why = 0; why < REASONS; why++) {
         if (w.left_out[why].first)
-            dnt_tell("%s: left out %s: %lld, such as %s", path, words[why], w.left_out[why].count,
-                     w.left_out[why].first);
+            tell_user("%s: left out %s: %lld, such as %s", path, words[why], w.left_out[why].count,
+                      w.left_out[why].first);
         free(w.left_out[why].first);
     }
     json_decref(w.seen_folders);

@@ -16,16 +16,16 @@ static bool is_utf8(const char *text) {
 dnt_status check_names_for_json(const names *classes, const char *path) {
     for (int c = 0; c < classes->count; c++)
         if (!is_utf8(classes->of_class[c]))
-            return DNT_FAIL(DNT_BAD_FILE,
-                            "%s: name %d is not UTF-8, which JSON needs; save the file as UTF-8",
-                            path, c + 1);
+            return FAIL(DNT_BAD_FILE,
+                        "%s: name %d is not UTF-8, which JSON needs; save the file as UTF-8", path,
+                        c + 1);
     return DNT_OK;
 }
 
 dnt_status format_lines(const frame *f, const vocabulary *words, char **text) {
     size_t size;
     FILE *out = open_memstream(text, &size);
-    if (!out) return DNT_OUT_OF_MEMORY;
+    if (!out) return OUT_OF_MEMORY;
     fputs(f->from.path, out);
     if (f->is_video) fprintf(out, ", frame %lld", f->id);
     int shown = 0;
@@ -41,7 +41,7 @@ dnt_status format_lines(const frame *f, const vocabulary *words, char **text) {
                     words->classes->of_class[b->class_id], 100 * b->score,
                     (b->x - b->width / 2) * width, (b->y - b->height / 2) * height,
                     b->width * width, b->height * height);
-    return fclose(out) == 0 ? DNT_OK : DNT_OUT_OF_MEMORY;
+    return fclose(out) == 0 ? DNT_OK : OUT_OF_MEMORY;
 }
 
 /* Takes `value` over. */
@@ -49,9 +49,8 @@ static dnt_status dump(json_t *value, bool is_whole, const frame *f, size_t flag
     *text = value && is_whole ? json_dumps(value, flags | JSON_REAL_PRECISION(6)) : NULL;
     json_decref(value);
     if (*text) return DNT_OK;
-    return is_utf8(f->from.path)
-               ? DNT_OUT_OF_MEMORY
-               : DNT_FAIL(DNT_BAD_FILE, "its name is not UTF-8, which JSON needs");
+    return is_utf8(f->from.path) ? OUT_OF_MEMORY
+                                 : FAIL(DNT_BAD_FILE, "its name is not UTF-8, which JSON needs");
 }
 
 dnt_status format_json(const frame *f, const vocabulary *words, char **text) {
@@ -64,15 +63,15 @@ dnt_status format_json(const frame *f, const vocabulary *words, char **text) {
                                    words->classes->of_class[b->class_id], "relative_coordinates",
                                    "center_x", b->x, "center_y", b->y, "width", b->width, "height",
                                    b->height, "confidence", b->score));
-    DNT_TRY(dump(json_pack("{sI ss so}", "frame_id", (json_int_t)f->id, "filename", f->from.path,
-                           "objects", objects),
-                 !failures, f, 0, text));
+    TRY(dump(json_pack("{sI ss so}", "frame_id", (json_int_t)f->id, "filename", f->from.path,
+                       "objects", objects),
+             !failures, f, 0, text));
     if (!f->is_video) return DNT_OK;
     /* Jansson has one precision for a whole document, and six digits are too few for hours. */
     char *untimed = *text;
     *text = make_text("%.*s, \"time\": %.6f}", (int)strlen(untimed) - 1, untimed, seconds_of(f));
     free(untimed);
-    return *text ? DNT_OK : DNT_OUT_OF_MEMORY;
+    return *text ? DNT_OK : OUT_OF_MEMORY;
 }
 
 /* COCO numbers its 80 classes from 1 to 90, with these unused. */

@@ -7,7 +7,7 @@ dnt_status reserve_bytes(buffer *grown, size_t room) {
     if (room <= grown->room) return DNT_OK;
     if (room < 2 * grown->room) room = 2 * grown->room;
     uint8_t *bytes = realloc(grown->bytes, room);
-    if (!bytes) return DNT_OUT_OF_MEMORY;
+    if (!bytes) return OUT_OF_MEMORY;
     grown->bytes = bytes;
     grown->room = room;
     return DNT_OK;
@@ -19,7 +19,7 @@ void free_bytes(buffer *emptied) {
 }
 
 void skip_source(input_file *skipped) {
-    if (!skipped->problem) skipped->problem = strdup(dnt_error());
+    if (!skipped->problem) skipped->problem = strdup(last_failure());
     skipped->is_skipped = true;
 }
 

@@ -1,8 +1,8 @@
 /* One picture or video frame on its way through a run. */
 #pragma once
 #include "command/budget.h"
+#include "command/failure.h"
 #include "command/video_tags.h"
-#include "core/status.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -31,7 +31,7 @@ typedef struct {
     char *problem;
 } input_file;
 
-/* Marks it as skipped, for the reason in dnt_error(). */
+/* Marks it as skipped, for the reason in last_failure(). */
 void skip_source(input_file *skipped);
 void free_source(input_file *freed);
 
@@ -52,6 +52,11 @@ typedef struct {
     int box_count;
     void *result; /* from a sink's `prepare` to its `emit` */
 } frame;
+
+/* Of the three formats that pictures are decoded to. */
+static inline size_t bytes_per_pixel(dnt_format format) {
+    return format == DNT_GRAY ? 1 : format == DNT_RGB ? 3 : 4;
+}
 
 static inline const dnt_box *boxes_of(const frame *f) {
     return (const dnt_box *)f->boxes.bytes;

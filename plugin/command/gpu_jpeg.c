@@ -47,7 +47,7 @@ struct jpeg_queue {
 };
 
 static dnt_status started(nvjpegStatus_t status) {
-    return status ? DNT_FAIL(DNT_DEVICE_ERROR, "nvJPEG did not start: status %d", status) : DNT_OK;
+    return status ? FAIL(DNT_DEVICE_ERROR, "nvJPEG did not start: status %d", status) : DNT_OK;
 }
 
 static dnt_status start_backend(nvjpegBackend_t backend) {
@@ -58,20 +58,20 @@ static dnt_status start_backend(nvjpegBackend_t backend) {
 
 static dnt_status load(void) {
     nvjpeg.library = dlopen(LIBRARY_NAME(NVJPEG_VER_MAJOR), RTLD_NOW);
-    if (!nvjpeg.library) return DNT_FAIL(DNT_UNSUPPORTED, "%s", dlerror());
-    DNT_TRY(dnt_cuda_backend()->device->select(nvjpeg.device));
+    if (!nvjpeg.library) return FAIL(DNT_UNSUPPORTED, "%s", dlerror());
+    TRY(from_library(dnt_cuda_backend()->device->select(nvjpeg.device)));
     dnt_status status = start_backend(NVJPEG_BACKEND_HARDWARE);
-    DNT_TRY(status && nvjpeg.on_any_card ? start_backend(NVJPEG_BACKEND_DEFAULT) : status);
+    TRY(status && nvjpeg.on_any_card ? start_backend(NVJPEG_BACKEND_DEFAULT) : status);
     for (decoder *d = nvjpeg.decoders; d < nvjpeg.decoders + DECODERS; d++) {
         pthread_mutex_init(&d->lock, NULL);
-        DNT_TRY(dnt_cuda_backend()->streams->open(&d->stream));
-        DNT_TRY(started(CALL(nvjpegJpegStateCreate)(nvjpeg.handle, &d->state)));
+        TRY(from_library(dnt_cuda_backend()->streams->open(&d->stream)));
+        TRY(started(CALL(nvjpegJpegStateCreate)(nvjpeg.handle, &d->state)));
     }
     return DNT_OK;
 }
 
 static void load_and_note(void) {
-    if (load()) snprintf(nvjpeg.problem, sizeof nvjpeg.problem, "%s", dnt_error());
+    if (load()) snprintf(nvjpeg.problem, sizeof nvjpeg.problem, "%s", last_failure());
 }
 
 static void *load_once(void *unused) {
@@ -94,13 +94,13 @@ const char *await_gpu_jpeg(void) {
 
 dnt_status open_jpeg_queue(int room, jpeg_queue **queue) {
     jpeg_queue *made = *queue = calloc(1, sizeof *made);
-    if (!made) return DNT_OUT_OF_MEMORY;
+    if (!made) return OUT_OF_MEMORY;
     made->pictures = calloc(room, sizeof(dnt_picture *));
     made->files = calloc(room, sizeof *made->files);
     made->sizes = calloc(room, sizeof *made->sizes);
     made->targets = calloc(room, sizeof *made->targets);
-    if (!made->pictures || !made->files || !made->sizes || !made->targets) return DNT_OUT_OF_MEMORY;
-    DNT_TRY(dnt_cuda_backend()->device->select(nvjpeg.device));
+    if (!made->pictures || !made->files || !made->sizes || !made->targets) return OUT_OF_MEMORY;
+    TRY(from_library(dnt_cuda_backend()->device->select(nvjpeg.device)));
     return started(CALL(nvjpegJpegStreamCreate)(nvjpeg.handle, &made->header));
 }
 
@@ -175,7 +175,7 @@ const char *await_gpu_jpeg(void) {
     return "built without nvJPEG, which comes with the CUDA toolkit";
 }
 dnt_status open_jpeg_queue(int room, jpeg_queue **queue) {
-    return DNT_FAIL(DNT_UNSUPPORTED, "%s", await_gpu_jpeg());
+    return FAIL(DNT_UNSUPPORTED, "%s", await_gpu_jpeg());
 }
 void close_jpeg_queue(jpeg_queue *queue) {}
 bool queue_jpeg(jpeg_queue *queue, frame *f) {

@@ -10,7 +10,7 @@ dnt_status info(const arguments *a) {
     char *text;
     dnt_status status = dnt_describe(a->cfg, &options, &text);
     if (status)
-        return DNT_FAIL(status, "%s%s", status == DNT_UNSUPPORTED ? "declined: " : "", dnt_error());
+        return FAIL(status, "%s%s", status == DNT_UNSUPPORTED ? "declined: " : "", dnt_error());
     fputs(text, stdout);
     free(text);
     return DNT_OK;

@@ -7,12 +7,12 @@
 static dnt_status open_stream(inputs *from) {
     const char *path = from->open->source.path;
     if (from->open->kind == ENCODED_VIDEO) {
-        DNT_TRY(open_video_reader(path, &from->encoded));
+        TRY(open_video_reader(path, &from->encoded));
         from->list.stream = from->encoded.decoder.stream;
         return DNT_OK;
     }
     FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
-    if (!stream) return DNT_FAIL(DNT_BAD_FILE, "%m");
+    if (!stream) return FAIL(DNT_BAD_FILE, "%m");
     from->list.stream = relay_pipe(stream);
     return DNT_OK;
 }
@@ -35,20 +35,20 @@ void close_inputs(inputs *from) {
 
 /* Leaves the path null at the stream's end. */
 static dnt_status read_stream(inputs *from, frame *into) {
-    if (!from->list.stream) DNT_TRY(open_stream(from));
+    if (!from->list.stream) TRY(open_stream(from));
     if (!from->is_video) {
         char *line;
-        DNT_TRY(next_in_list(&from->list, &line));
+        TRY(next_in_list(&from->list, &line));
         if (!line) return DNT_OK;
         from->is_video = from->yielded == 0 && (is_y4m_header(line) || from->open->kind != STREAM);
         if (!from->is_video) {
-            DNT_TRY(name_source(&into->from, line));
+            TRY(name_source(&into->from, line));
             return from->admit ? from->admit(from->context, &into->from) : DNT_OK;
         }
-        DNT_TRY(parse_y4m_header(line, &from->video));
+        TRY(parse_y4m_header(line, &from->video));
     }
     bool found;
-    DNT_TRY(read_y4m_frame(from->list.stream, &from->video, into, &found));
+    TRY(read_y4m_frame(from->list.stream, &from->video, into, &found));
     if (!found) return DNT_OK;
     into->is_video = true;
     if (from->open->kind == ENCODED_VIDEO) complete_video_frame(&from->encoded, into);
@@ -57,9 +57,8 @@ static dnt_status read_stream(inputs *from, frame *into) {
 
 /* Where ffmpeg has ended by itself, its reason is the better one. */
 static dnt_status judge_end(inputs *from, dnt_status status) {
-    if (from->list.stream && feof(from->list.stream))
-        DNT_TRY(finish_ffmpeg(&from->encoded.decoder));
-    return status || from->yielded ? status : DNT_FAIL(DNT_BAD_FILE, NO_PICTURES);
+    if (from->list.stream && feof(from->list.stream)) TRY(finish_ffmpeg(&from->encoded.decoder));
+    return status || from->yielded ? status : FAIL(DNT_BAD_FILE, NO_PICTURES);
 }
 
 static void move_source(input_file *from, frame *into) {

@@ -13,7 +13,7 @@ typedef struct {
 
     size_t next;
     listed_input *open; /* a stream or video; null between two */
-    list_reader list;   /* its stream is a video's too */
+    line_reader list;   /* its stream is a video's too */
     bool is_video;
     y4m_format video;
     video_reader encoded;
@@ -23,5 +23,5 @@ typedef struct {
 /* Sets a picture's source and id, or reads a video frame. What cannot be read comes as a skipped
  * frame. False after the last. */
 bool next_frame(inputs *from, frame *into);
-/* Leaves dnt_error() as it is. */
+/* Leaves last_failure() as it is. */
 void close_inputs(inputs *from);

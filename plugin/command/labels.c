@@ -1,9 +1,10 @@
 #include "command/labels.h"
 
+#include "command/lines.h"
 #include "command/paths.h"
 #include "command/progress.h"
-#include "reader/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -64,17 +65,16 @@ static dnt_status parse_label(const char *line, int classes, buffer *boxes) {
     double values[5];
     bool valid = true;
     for (int i = 0; i < 5; i++)
-        valid = valid && dnt_scan_number(&line, &values[i]);
+        valid = valid && scan_number(&line, &values[i]);
     if (!valid || *line)
-        return DNT_FAIL(DNT_BAD_FILE,
-                        "expected five numbers: class, centre x and y, width and height");
+        return FAIL(DNT_BAD_FILE, "expected five numbers: class, centre x and y, width and height");
     if (values[0] != floor(values[0]) || values[0] < 0 || values[0] >= classes)
-        return DNT_FAIL(DNT_BAD_FILE, "class %g is not one of the cfg's, 0 to %d", values[0],
-                        classes - 1);
+        return FAIL(DNT_BAD_FILE, "class %g is not one of the cfg's, 0 to %d", values[0],
+                    classes - 1);
     for (int i = 1; i < 5; i++)
         if (fabs(values[i]) > 2)
-            return DNT_FAIL(DNT_BAD_FILE, "%g is no fraction of the picture; is it in pixels?",
-                            values[i]);
+            return FAIL(DNT_BAD_FILE, "%g is no fraction of the picture; is it in pixels?",
+                        values[i]);
     dnt_box box = {(float)values[1],
                    (float)values[2],
                    (float)values[3],
@@ -83,27 +83,31 @@ static dnt_status parse_label(const char *line, int classes, buffer *boxes) {
                    1,
                    (int)values[0],
                    0};
-    DNT_TRY(reserve_bytes(boxes, boxes->size + sizeof box));
+    TRY(reserve_bytes(boxes, boxes->size + sizeof box));
     memcpy(boxes->bytes + boxes->size, &box, sizeof box);
     boxes->size += sizeof box;
     return DNT_OK;
 }
 
+typedef struct {
+    const char *path;
+    int classes;
+    buffer *boxes;
+} label_file;
+
+static dnt_status take_label(void *context, const line_reader *from, char *line) {
+    const label_file *file = context;
+    if (from->had_mark || strchr(line, '#') || line[strcspn(line, ". \t")] == '.')
+        WARN_ONCE("%s: line %lld: darknet misreads labels from a byte-order mark, a comment or a "
+                  "class with a decimal point on; all are read here",
+                  file->path, from->number);
+    line[strcspn(line, "#")] = '\0';
+    dnt_status status = *trimmed(line) ? parse_label(line, file->classes, file->boxes) : DNT_OK;
+    return status ? FAIL(status, "line %lld: %s", from->number, last_failure()) : DNT_OK;
+}
+
 dnt_status read_labels(const char *path, int classes, buffer *boxes) {
-    dnt_text text;
-    DNT_TRY(dnt_read_text(path, &text));
-    dnt_status status = DNT_OK;
-    for (char *line; status == DNT_OK && (line = dnt_next_line(&text));) {
-        bool has_mark = text.line == 1 && dnt_skip_byte_order_mark(text.bytes) != text.bytes;
-        if (has_mark || strchr(line, '#') || line[strcspn(line, ". \t")] == '.')
-            WARN_ONCE("%s: line %d: darknet misreads labels from a byte-order mark, a comment or a "
-                      "class with a decimal point on; all are read here",
-                      path, text.line);
-        line[strcspn(line, "#")] = '\0';
-        if (*dnt_trim(line)) status = parse_label(line, classes, boxes);
-    }
-    free(text.bytes);
-    return status ? DNT_FAIL(status, "%s: line %d: %s", path, text.line, dnt_error()) : DNT_OK;
+    return visit_lines(path, take_label, &(label_file){path, classes, boxes});
 }
 
 static void clip(float *centre, float *size) {

@@ -11,7 +11,7 @@
 
 dnt_status open_ledger(ledger *files) {
     *files = (ledger){json_object(), json_object()};
-    return files->inputs && files->outputs ? DNT_OK : DNT_OUT_OF_MEMORY;
+    return files->inputs && files->outputs ? DNT_OK : OUT_OF_MEMORY;
 }
 
 void close_ledger(ledger *files) {
@@ -25,7 +25,7 @@ static const char *look_up(const json_t *table, const char *key) {
 
 /* Paths need not be UTF-8, hence no checks. */
 static dnt_status enter(json_t *table, const char *key, const char *path) {
-    return json_object_set_new_nocheck(table, key, json_string_nocheck(path)) ? DNT_OUT_OF_MEMORY
+    return json_object_set_new_nocheck(table, key, json_string_nocheck(path)) ? OUT_OF_MEMORY
                                                                               : DNT_OK;
 }
 
@@ -55,20 +55,20 @@ static const char *owner_of(const ledger *files, identity file) {
 dnt_status check_input(const ledger *files, const char *path) {
     if (json_object_size(files->outputs) == 0) return DNT_OK;
     char *place = place_of(path);
-    if (!place) return DNT_OUT_OF_MEMORY;
+    if (!place) return OUT_OF_MEMORY;
     const char *owner = owner_of(files, identify(place));
     free(place);
-    return owner ? DNT_FAIL(DNT_BAD_FILE, "it is also where the output of %s goes", owner) : DNT_OK;
+    return owner ? FAIL(DNT_BAD_FILE, "it is also where the output of %s goes", owner) : DNT_OK;
 }
 
 dnt_status add_input(ledger *files, const char *path) {
-    DNT_TRY(check_input(files, path));
+    TRY(check_input(files, path));
     struct stat info;
     /* A terminal or socket may well be read and written. */
     if (stat(path, &info) == 0)
         return S_ISREG(info.st_mode) ? enter(files->inputs, inode_of(&info).text, path) : DNT_OK;
     char *place = place_of(path);
-    dnt_status status = place ? enter(files->inputs, place, path) : DNT_OUT_OF_MEMORY;
+    dnt_status status = place ? enter(files->inputs, place, path) : OUT_OF_MEMORY;
     free(place);
     return status;
 }
@@ -77,22 +77,22 @@ static dnt_status claim_place(ledger *files, const char *place, const char *path
                               claim *made) {
     identity file = identify(place);
     if (look_up(files->inputs, place) || by_inode(files->inputs, file))
-        return DNT_FAIL(DNT_BAD_FILE, "%s is an input, so the output of %s cannot go there", path,
-                        owner);
+        return FAIL(DNT_BAD_FILE, "%s is an input, so the output of %s cannot go there", path,
+                    owner);
     const char *earlier = owner_of(files, file);
     *made = CLAIMED_BEFORE;
     if (earlier && (strcmp(earlier, owner) == 0 || are_same_file(earlier, owner))) return DNT_OK;
     if (earlier)
-        return DNT_FAIL(DNT_BAD_FILE, "the outputs of %s and %s would both go to %s", earlier,
-                        owner, path);
+        return FAIL(DNT_BAD_FILE, "the outputs of %s and %s would both go to %s", earlier, owner,
+                    path);
     *made = file.exists ? EXISTING_FILE : NEW_FILE;
-    if (file.exists) DNT_TRY(enter(files->outputs, file.inode.text, place));
+    if (file.exists) TRY(enter(files->outputs, file.inode.text, place));
     return enter(files->outputs, place, owner);
 }
 
 dnt_status claim_output(ledger *files, const char *path, const char *owner, claim *made) {
     char *place = place_of(path);
-    dnt_status status = place ? claim_place(files, place, path, owner, made) : DNT_OUT_OF_MEMORY;
+    dnt_status status = place ? claim_place(files, place, path, owner, made) : OUT_OF_MEMORY;
     free(place);
     return status;
 }

@@ -1,15 +1,6 @@
-/* A list of paths, read a line at a time: it may be endless, or still being typed. */
+/* A list of paths, one a line. */
 #pragma once
-#include "core/status.h"
+#include "command/lines.h"
 
-#include <limits.h>
-#include <stdio.h>
-
-typedef struct {
-    FILE *stream;
-    char line[2 * PATH_MAX];
-} list_reader;
-
-/* *path points into the reader, and is null after the last. Blank lines and comments are skipped.
- */
-dnt_status next_in_list(list_reader *reader, char **path);
+/* *path points into the reader, and is null after the last. It skips blank lines and comments. */
+dnt_status next_in_list(line_reader *reader, char **path);

@@ -11,12 +11,12 @@
 dnt_status name_source(input_file *named, const char *path) {
     named->path = strdup(path);
     named->name_start = basename(path) - path;
-    return named->path ? DNT_OK : DNT_OUT_OF_MEMORY;
+    return named->path ? DNT_OK : OUT_OF_MEMORY;
 }
 
-/* Without `is_readable`, dnt_error() has the reason. */
+/* Without `is_readable`, last_failure() has the reason. */
 static dnt_status add(listing *inputs, const char *path, input_kind kind, bool is_readable) {
-    DNT_TRY(reserve_bytes(&inputs->items, (inputs->count + 1) * sizeof(listed_input)));
+    TRY(reserve_bytes(&inputs->items, (inputs->count + 1) * sizeof(listed_input)));
     listed_input *added = listed_at(inputs, inputs->count++);
     *added = (listed_input){.kind = kind};
     if (!is_readable) skip_source(&added->source);
@@ -31,15 +31,15 @@ static dnt_status add_from_folder(void *inputs, const char *path, bool is_readab
 
 static dnt_status add_folder(listing *inputs, const char *path, const char *drawings) {
     size_t first = inputs->count;
-    DNT_TRY(walk_folder(path, &(folder_visitor){inputs, add_from_folder, drawings}));
+    TRY(walk_folder(path, &(folder_visitor){inputs, add_from_folder, drawings}));
     for (size_t i = first; i < inputs->count; i++)
         listed_at(inputs, i)->source.name_start = strlen(path);
     return DNT_OK;
 }
 
 static dnt_status add_list(listing *inputs, const char *path) {
-    list_reader list = {.stream = fopen(path, "rbe")};
-    if (!list.stream) return DNT_FAIL(DNT_BAD_FILE, "%s: %m", path);
+    line_reader list = {.stream = fopen(path, "rbe")};
+    if (!list.stream) return FAIL(DNT_BAD_FILE, "%s: %m", path);
     dnt_status status = DNT_OK;
     size_t first = inputs->count;
     for (char *line = ""; line && status == DNT_OK;) {
@@ -57,7 +57,7 @@ static dnt_status add_list(listing *inputs, const char *path) {
 static dnt_status add_word(const arguments *a, const char *word, listing *inputs) {
     struct stat info;
     if (strcmp(word, "-") == 0) return add(inputs, word, STREAM, true);
-    if (stat(word, &info) != 0) return DNT_FAIL(DNT_BAD_FILE, "%s: %m", word);
+    if (stat(word, &info) != 0) return FAIL(DNT_BAD_FILE, "%s: %m", word);
     if (S_ISDIR(info.st_mode)) return add_folder(inputs, word, a->draw);
     if (has_extension(word, ".y4m")) return add(inputs, word, RAW_VIDEO, true);
     if (a->inputs_are_lists || has_extension(word, ".txt .list .lst"))
@@ -71,10 +71,10 @@ dnt_status list_inputs(const arguments *a, listing *made) {
     *made = (listing){0};
     for (int i = 0; i < a->input_count; i++) {
         size_t before = made->count;
-        DNT_TRY(add_word(a, a->inputs[i], made));
+        TRY(add_word(a, a->inputs[i], made));
         if (made->count > before) continue;
-        dnt_set_error(NO_PICTURES);
-        DNT_TRY(add(made, a->inputs[i], PICTURE, false));
+        set_failure(NO_PICTURES);
+        TRY(add(made, a->inputs[i], PICTURE, false));
     }
     return DNT_OK;
 }

@@ -1,6 +1,6 @@
 /* darknet-turbo: exits 0, 1 on bad input or a failed run, and 2 on bad usage. */
 #include "command/commands.h"
-#include "engine/mode.h"
+#include "command/progress.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -29,7 +29,7 @@ int main(int count, char **words) {
     } else if (has_flag(words, "version")) {
         printf("darknet-turbo %s\n", dnt_version());
     } else if (parse_arguments(count - 1, words + 1, &a)) {
-        dnt_tell("%s; see darknet-turbo --help", dnt_error());
+        tell_user("%s; see darknet-turbo --help", last_failure());
         return 2;
     } else {
         status = (a.action == DETECT ? detect
@@ -37,7 +37,7 @@ int main(int count, char **words) {
                                      : info)(&a);
     }
     if (status == DNT_OK && (fflush(stdout) != 0 || ferror(stdout)))
-        status = DNT_FAIL(DNT_BAD_FILE, "standard output: %m");
-    if (status) dnt_tell("%s", dnt_error());
+        status = FAIL(DNT_BAD_FILE, "standard output: %m");
+    if (status) tell_user("%s", last_failure());
     return status != DNT_OK;
 }

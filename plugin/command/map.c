@@ -1,14 +1,14 @@
 /* darknet-turbo map: average precision as AlexeyAB's `detector map` defines it. Each box claims the
  * label of its class that it overlaps most; the best claim on a label is right, all else wrong. */
 #include "command/commands.h"
+#include "command/data_file.h"
 #include "command/labels.h"
 #include "command/names.h"
 #include "command/paths.h"
 #include "command/progress.h"
 #include "command/run.h"
-#include "engine/mode.h"
-#include "reader/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -37,14 +37,14 @@ typedef struct {
 
 static dnt_status load_labels(void *context, frame *f) {
     const tally *t = context;
-    if (f->is_video) return DNT_FAIL(DNT_BAD_FILE, "a video has no labels");
+    if (f->is_video) return FAIL(DNT_BAD_FILE, "a video has no labels");
     char *path = label_path(f->from.path, TO_READ);
-    if (!path) return DNT_OUT_OF_MEMORY;
+    if (!path) return OUT_OF_MEMORY;
     dnt_status status = DNT_OK;
     if (access(path, F_OK) == 0) {
         warn_if_turned(f);
         f->result = calloc(1, sizeof(buffer));
-        status = f->result ? read_labels(path, t->classes.count, f->result) : DNT_OUT_OF_MEMORY;
+        status = f->result ? read_labels(path, t->classes.count, f->result) : OUT_OF_MEMORY;
     }
     free(path);
     return status;
@@ -55,8 +55,15 @@ static void discard_labels(void *labels) {
     free(labels);
 }
 
-static dnt_rect rect_of(dnt_box box) {
-    return (dnt_rect){box.x, box.y, box.width, box.height};
+static float common_extent(float centre, float size, float other_centre, float other_size) {
+    return fmaxf(0, fminf(centre + size / 2, other_centre + other_size / 2) -
+                        fmaxf(centre - size / 2, other_centre - other_size / 2));
+}
+
+static float iou_of(dnt_box a, dnt_box b) {
+    float common =
+        common_extent(a.x, a.width, b.x, b.width) * common_extent(a.y, a.height, b.y, b.height);
+    return common > 0 ? common / (a.width * a.height + b.width * b.height - common) : 0;
 }
 
 /* A label's score becomes 0 once it is claimed. Returns the overlap with it, or 0 for a wrong box.
@@ -64,8 +71,7 @@ static dnt_rect rect_of(dnt_box box) {
 static float claim(dnt_box box, dnt_box *labels, size_t count, float least_iou) {
     dnt_box *best = NULL;
     for (size_t i = 0; i < count; i++) {
-        float iou =
-            labels[i].class_id == box.class_id ? dnt_iou(rect_of(box), rect_of(labels[i])) : 0;
+        float iou = labels[i].class_id == box.class_id ? iou_of(box, labels[i]) : 0;
         if (iou <= least_iou) continue;
         least_iou = iou;
         best = &labels[i];
@@ -83,7 +89,7 @@ static dnt_status judge(void *context, frame *f) {
     t->unlabelled += !f->result;
     for (size_t i = 0; i < count; i++)
         t->label_counts[labels[i].class_id]++;
-    DNT_TRY(reserve_bytes(&t->verdicts, t->verdicts.size + (f->box_count + 1) * sizeof(verdict)));
+    TRY(reserve_bytes(&t->verdicts, t->verdicts.size + (f->box_count + 1) * sizeof(verdict)));
     for (const dnt_box *b = boxes_of(f); b < boxes_of(f) + f->box_count; b++) {
         float iou = claim(*b, labels, count, t->arguments->iou_threshold);
         *(verdict *)(t->verdicts.bytes + t->verdicts.size) =
@@ -160,53 +166,39 @@ static void print_precisions(const tally *t) {
 
 static dnt_status measure(run *r, tally *t) {
     const arguments *a = t->arguments;
-    DNT_TRY(read_names(a->names, dnt_get(r->detector, DNT_CLASSES), &t->classes));
+    TRY(read_names(a->names, dnt_get(r->detector, DNT_CLASSES), &t->classes));
     t->label_counts = calloc(t->classes.count, sizeof *t->label_counts);
-    if (!t->label_counts) return DNT_OUT_OF_MEMORY;
-    DNT_TRY(run_all(r, (sink){t, load_labels, judge, discard_labels}));
+    if (!t->label_counts) return OUT_OF_MEMORY;
+    TRY(run_all(r, (sink){t, load_labels, judge, discard_labels}));
     if (r->emitted == 0) return check_nothing_skipped(r);
     if (t->unlabelled == r->emitted)
-        return DNT_FAIL(DNT_BAD_FILE, "%s: no picture has a label file, beside it or under labels/",
-                        a->inputs[0]);
+        return FAIL(DNT_BAD_FILE, "%s: no picture has a label file, beside it or under labels/",
+                    a->inputs[0]);
     if (t->unlabelled)
-        dnt_tell("%lld of %lld pictures have no label file, and count as empty", t->unlabelled,
-                 r->emitted);
+        tell_user("%lld of %lld pictures have no label file, and count as empty", t->unlabelled,
+                  r->emitted);
     print_precisions(t);
     return check_nothing_skipped(r);
 }
 
-/* Takes `valid` and `names`, which then point into `text`. */
-static dnt_status read_data_file(const char *path, dnt_text *text, char **valid, arguments *a) {
-    DNT_TRY(dnt_read_text(path, text));
-    for (char *line; (line = dnt_next_line(text));) {
-        char *value = dnt_without_comment(line), *key = strsep(&value, "=");
-        if (!value) continue;
-        key = dnt_trim(key);
-        value = dnt_trim(value);
-        if (strcmp(key, "valid") == 0 && !*valid) *valid = value;
-        if (strcmp(key, "names") == 0 && !a->names) a->names = value;
-        if (strcmp(key, "difficult") == 0)
-            warn_user("%s: line %d: 'difficult' is ignored: boxes on such objects count as wrong",
-                      path, text->line);
-    }
-    a->inputs = valid;
+/* The arguments then point into `data`. */
+static dnt_status follow_data_file(data_file *data, arguments *a) {
+    TRY(read_data_file(a->inputs[0], data));
+    if (!a->names) a->names = data->names;
+    a->inputs = &data->valid;
     a->inputs_are_lists = true;
-    return *valid && **valid ? DNT_OK
-                             : DNT_FAIL(DNT_BAD_FILE, "%s: has no line 'valid = LIST'", path);
+    return DNT_OK;
 }
 
 dnt_status mean_average_precision(const arguments *given) {
     arguments a = *given;
-    dnt_text data = {0};
-    char *valid = NULL;
+    data_file data = {0};
     run r = {0};
     tally t = {.arguments = &a, .threshold = a.options.threshold};
     a.options.threshold = LEAST_RANKED_SCORE;
     if (a.letter_box)
         warn_user("darknet's own map ignores -letter_box, and letterboxes only if the cfg says so");
-    dnt_status status = has_extension(a.inputs[0], ".data")
-                            ? read_data_file(a.inputs[0], &data, &valid, &a)
-                            : DNT_OK;
+    dnt_status status = has_extension(a.inputs[0], ".data") ? follow_data_file(&data, &a) : DNT_OK;
     if (status == DNT_OK) status = list_inputs(&a, &r.from.listed);
     if (status == DNT_OK) status = open_run(&a, &r);
     if (status == DNT_OK) status = measure(&r, &t);
@@ -214,6 +206,6 @@ dnt_status mean_average_precision(const arguments *given) {
     free_names(&t.classes);
     free(t.label_counts);
     free(t.verdicts.bytes);
-    free(data.bytes);
+    free_data_file(&data);
     return status;
 }

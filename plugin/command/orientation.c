@@ -1,7 +1,5 @@
 #include "command/orientation.h"
 
-#include "core/math/pixel.h"
-
 #include <libexif/exif-data.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +23,7 @@ int exif_orientation(const uint8_t *block, size_t size) {
 
 dnt_status turn_upright(frame *f) {
     int orientation = f->orientation;
-    size_t channels = dnt_row_bytes(f->picture.format, 1);
+    size_t channels = bytes_per_pixel(f->picture.format);
     bool transposed = orientation >= 5,
          from_right = orientation == 2 || orientation == 3 || orientation >= 7,
          from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
@@ -34,7 +32,7 @@ dnt_status turn_upright(frame *f) {
            height = transposed ? stored_width : stored_height;
     const uint8_t *stored = f->decoded;
     uint8_t *upright = malloc(width * height * channels), *next = upright;
-    if (!upright) return DNT_OUT_OF_MEMORY;
+    if (!upright) return OUT_OF_MEMORY;
     for (size_t y = 0; y < height; y++)
         for (size_t x = 0; x < width; x++) {
             size_t column = transposed ? y : x, row = transposed ? x : y;

@@ -2,10 +2,10 @@
 
 #include "command/orientation.h"
 #include "command/progress.h"
-#include "engine/pipeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 static const codec *codec_for(const buffer *file) {
@@ -24,30 +24,30 @@ static dnt_status read_all(FILE *stream, frame *into) {
     /* One byte more, so that the first read meets the end. */
     for (size_t room = is_sized ? info.st_size + 1 : FIRST_ROOM_FOR_A_PIPE; !feof(stream);
          room *= 2) {
-        if (room > MOST_BYTES) return DNT_FAIL(DNT_BAD_FILE, "picture files are limited to 1 GB");
+        if (room > MOST_BYTES) return FAIL(DNT_BAD_FILE, "picture files are limited to 1 GB");
         hold_memory(&into->memory, room);
-        DNT_TRY(reserve_bytes(file, room));
+        TRY(reserve_bytes(file, room));
         file->size += fread(file->bytes + file->size, 1, room - file->size, stream);
-        if (ferror(stream)) return DNT_FAIL(DNT_BAD_FILE, "%m");
+        if (ferror(stream)) return FAIL(DNT_BAD_FILE, "%m");
     }
-    return file->size ? DNT_OK : DNT_FAIL(DNT_BAD_FILE, "the file is empty");
+    return file->size ? DNT_OK : FAIL(DNT_BAD_FILE, "the file is empty");
 }
 
 dnt_status read_picture_file(frame *into) {
     FILE *stream = fopen(into->from.path, "rbe");
-    if (!stream) return DNT_FAIL(DNT_BAD_FILE, "%m");
+    if (!stream) return FAIL(DNT_BAD_FILE, "%m");
     dnt_status status = read_all(stream, into);
     fclose(stream);
-    DNT_TRY(status);
+    TRY(status);
     picture_facts facts = {0};
-    DNT_TRY(codec_for(&into->stored)->inspect(&into->stored, &facts));
-    DNT_TRY(dnt_check_picture(&(dnt_picture){
-        .pixels = into->stored.bytes, .width = facts.width, .height = facts.height}));
+    TRY(codec_for(&into->stored)->inspect(&into->stored, &facts));
+    TRY(from_library(dnt_check_picture(&(dnt_picture){
+        .pixels = into->stored.bytes, .width = facts.width, .height = facts.height})));
     if (facts.has_more_pictures)
         WARN_ONCE("%s has several pages or frames; as in darknet, only the first is read",
                   into->from.path);
     into->picture = (dnt_picture){.width = facts.width, .height = facts.height};
-    into->orientation = dnt_max(facts.orientation, 1);
+    into->orientation = MAX(facts.orientation, 1);
     into->peak_bytes = (size_t)facts.width * facts.height * facts.peak_bytes;
     return DNT_OK;
 }
@@ -65,19 +65,19 @@ dnt_status decode_picture(frame *f, int channels) {
     dnt_status status = codec_for(&f->stored)->decode(&f->stored, &f->picture);
     f->decoded = (void *)f->picture.pixels;
     if (status == DNT_OK && f->orientation != 1) status = turn_upright(f);
-    DNT_TRY(status);
-    hold_memory(&f->memory, f->stored.room + dnt_row_bytes(f->picture.format, f->picture.width) *
+    TRY(status);
+    hold_memory(&f->memory, f->stored.room + bytes_per_pixel(f->picture.format) * f->picture.width *
                                                  f->picture.height);
     return DNT_OK;
 }
 
 dnt_status decode_video_frame(frame *f) {
     if (has_bt601_matrix(&f->tags) && !f->tags.full_range) return DNT_OK;
-    size_t bytes = dnt_row_bytes(DNT_RGBA, f->picture.width) * f->picture.height;
+    size_t bytes = bytes_per_pixel(DNT_RGBA) * f->picture.width * f->picture.height;
     hold_memory(&f->memory, f->stored.room + bytes);
     f->picture.format = DNT_RGBA;
     f->picture.pixels = f->decoded = malloc(bytes);
-    if (!f->decoded) return DNT_OUT_OF_MEMORY;
+    if (!f->decoded) return OUT_OF_MEMORY;
     convert_to_rgba(&f->tags, f->picture.width, f->picture.height, f->stored.bytes, f->decoded);
     return DNT_OK;
 }

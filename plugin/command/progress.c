@@ -1,8 +1,7 @@
 #include "command/progress.h"
 
-#include "engine/mode.h"
-
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -25,12 +24,14 @@ void clear_progress(void) {
     if (atomic_exchange(&is_shown, false)) fputs("\r\033[K", stderr);
 }
 
-void warn_user(const char *format, ...) {
-    char text[DNT_MESSAGE_ROOM];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+void tell_user(const char *format, ...) {
     clear_progress();
-    dnt_say(&(dnt_listener){0}, DNT_WARNING, "%s", text);
+    va_list values;
+    va_start(values, format);
+    flockfile(stderr);
+    fputs("darknet-turbo: ", stderr);
+    vfprintf(stderr, format, values);
+    putc('\n', stderr);
+    funlockfile(stderr);
+    va_end(values);
 }

@@ -1,4 +1,4 @@
-/* What the user sees on stderr: warnings, and a progress bar if that is a terminal. */
+/* What the user sees on stderr: messages, and a progress bar if that is a terminal. */
 #pragma once
 #include <stdatomic.h>
 
@@ -7,8 +7,9 @@ void show_progress(long long done, long long total, double seconds);
 /* Call it before writing anything else to the terminal. */
 void clear_progress(void);
 
-/* On any thread. Leaves dnt_error() as it is. */
-void warn_user(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* One line, on any thread. It leaves last_failure() as it is. */
+void tell_user(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#define warn_user(...) tell_user("warning: " __VA_ARGS__)
 
 /* For what may hold for each of thousands of files. */
 #define WARN_ONCE(format, ...)                                                                     \

@@ -1,10 +1,12 @@
 #include "command/result_file.h"
 
+#include "command/progress.h"
+
 #include "command/paths.h"
-#include "engine/mode.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -12,7 +14,7 @@
 #include <unistd.h>
 
 static dnt_status refuse_to_replace(const char *path) {
-    return DNT_FAIL(DNT_BAD_FILE, "%s exists; -overwrite replaces it", path);
+    return FAIL(DNT_BAD_FILE, "%s exists; -overwrite replaces it", path);
 }
 
 /* The extension stays last, because ffmpeg takes the format from it. */
@@ -47,14 +49,14 @@ dnt_status open_result(const char *path, bool may_replace, result_file *file) {
                                             : open_partial(file);
     if (file->stream && is_file) fchmod(fileno(file->stream), earlier.st_mode & ACCESSPERMS);
     if (file->stream) return DNT_OK;
-    dnt_set_error("%s: %m", path);
+    set_failure("%s: %m", path);
     forget(file);
     return DNT_BAD_FILE;
 }
 
 dnt_status check_result(const result_file *file) {
     bool written = !file->stream || (fflush(file->stream) == 0 && !ferror(file->stream));
-    return written ? DNT_OK : DNT_FAIL(DNT_BAD_FILE, "%s: %m", file->path);
+    return written ? DNT_OK : FAIL(DNT_BAD_FILE, "%s: %m", file->path);
 }
 
 void abandon_result(result_file *file) {
@@ -65,7 +67,7 @@ void abandon_result(result_file *file) {
 void keep_partial_result(result_file *file) {
     struct stat info;
     if (file->partial && stat(file->partial, &info) == 0 && info.st_size > 0) {
-        dnt_tell("what was done so far is in %s", file->partial);
+        tell_user("what was done so far is in %s", file->partial);
         forget(file);
     }
     abandon_result(file);
@@ -76,14 +78,14 @@ void keep_partial_result(result_file *file) {
 static dnt_status take_name(result_file *file) {
     FILE *stream = file->stream;
     file->stream = NULL;
-    if (stream && fclose(stream) != 0) return DNT_FAIL(DNT_BAD_FILE, "%s: %m", file->path);
+    if (stream && fclose(stream) != 0) return FAIL(DNT_BAD_FILE, "%s: %m", file->path);
     if (!file->may_replace) {
         if (renameat2(AT_FDCWD, file->partial, AT_FDCWD, file->path, RENAME_NOREPLACE) == 0)
             return DNT_OK;
         if (errno == EEXIST) return refuse_to_replace(file->path);
     }
     return rename(file->partial, file->path) == 0 ? DNT_OK
-                                                  : DNT_FAIL(DNT_BAD_FILE, "%s: %m", file->path);
+                                                  : FAIL(DNT_BAD_FILE, "%s: %m", file->path);
 }
 
 dnt_status commit_result(result_file *file) {
@@ -95,7 +97,7 @@ dnt_status commit_result(result_file *file) {
 
 dnt_status commit_result_with_gaps(result_file *file) {
     if (!file->has_earlier || check_result(file)) return commit_result(file);
-    dnt_tell("%s stays as it was, since this run lacks some inputs", file->path);
+    tell_user("%s stays as it was, since this run lacks some inputs", file->path);
     keep_partial_result(file);
     return DNT_OK;
 }

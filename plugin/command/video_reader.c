@@ -3,7 +3,6 @@
 #include "command/paths.h"
 #include "command/progress.h"
 #include "command/relay.h"
-#include "reader/text.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -16,10 +15,10 @@ static dnt_status probe(const char *file, json_t **answer) {
     const char *entries = "library_version=name,version:stream=time_base,r_frame_rate,color_range,"
                           "color_space,color_primaries,color_transfer";
     ffmpeg child;
-    DNT_TRY(start_reading_ffmpeg(WORDS("ffprobe", "-of", "json", "-select_streams", "v:0",
-                                       "-show_entries", file ? entries : "library_version",
-                                       OPTION_IF(file, "-i", file)),
-                                 NULL, &child));
+    TRY(start_reading_ffmpeg(WORDS("ffprobe", "-of", "json", "-select_streams", "v:0",
+                                   "-show_entries", file ? entries : "library_version",
+                                   OPTION_IF(file, "-i", file)),
+                             NULL, &child));
     *answer = json_loadf(child.stream, 0, NULL);
     /* Damage that leaves an answer is for the decoder to report, after the frames that it saves. */
     dnt_status status = finish_ffmpeg(&child);
@@ -28,7 +27,7 @@ static dnt_status probe(const char *file, json_t **answer) {
 
 static const char *text_of(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
-    return text && !dnt_has_word("unknown reserved", text) ? text : "";
+    return text && strcmp(text, "unknown") != 0 && strcmp(text, "reserved") != 0 ? text : "";
 }
 
 static const char *passthrough_option_of(const json_t *answer) {
@@ -61,11 +60,11 @@ static dnt_status take_tags(const char *path, const json_t *stream, video_tags *
              is_rgb ? "bt470bg" : text_of(stream, "color_space"));
     snprintf(tags->primaries, sizeof tags->primaries, "%s", text_of(stream, "color_primaries"));
     snprintf(tags->transfer, sizeof tags->transfer, "%s", text_of(stream, "color_transfer"));
-    if (dnt_has_word("smpte2084 arib-std-b67", tags->transfer))
+    if (strcmp(tags->transfer, "smpte2084") == 0 || strcmp(tags->transfer, "arib-std-b67") == 0)
         warn_user("%s is HDR, and is not tone-mapped: the network sees pale colours", path);
     return is_known_matrix(tags)
                ? DNT_OK
-               : DNT_FAIL(DNT_UNSUPPORTED, "the colour matrix %s is not supported", tags->matrix);
+               : FAIL(DNT_UNSUPPORTED, "the colour matrix %s is not supported", tags->matrix);
 }
 
 /* The metadata filter prints a frame's time before the frame goes on, but only if it has a key. */
@@ -77,11 +76,11 @@ static dnt_status start_decoder(const char *file, const char *passthrough, video
              "settb=%s,metadata=add:key=seen:value=1,"
              "metadata=print:key=seen:direct=1:file='pipe\\:3',scale=out_range=%s",
              tick, tags->full_range ? "pc" : "tv");
-    DNT_TRY(start_reading_ffmpeg(
-        WORDS("ffmpeg", "-nostdin", "-i", file, "-map", "0:v:0", passthrough, "passthrough",
-              OPTION_IF(tags->rate.numerator, "-enc_time_base", tick), "-vf", filters, "-pix_fmt",
-              "yuv420p", "-f", "yuv4mpegpipe", "-"),
-        NULL, &reader->decoder));
+    TRY(start_reading_ffmpeg(WORDS("ffmpeg", "-nostdin", "-i", file, "-map", "0:v:0", passthrough,
+                                   "passthrough",
+                                   OPTION_IF(tags->rate.numerator, "-enc_time_base", tick), "-vf",
+                                   filters, "-pix_fmt", "yuv420p", "-f", "yuv4mpegpipe", "-"),
+                             NULL, &reader->decoder));
     reader->decoder.stream = relay_pipe(reader->decoder.stream);
     return DNT_OK;
 }
@@ -90,7 +89,7 @@ dnt_status open_video_reader(const char *path, video_reader *reader) {
     *reader = (video_reader){0};
     /* With the prefix, no name is taken for an option or a protocol. */
     char *file = make_text("file:%s", path);
-    if (!file) return DNT_OUT_OF_MEMORY;
+    if (!file) return OUT_OF_MEMORY;
     struct stat info;
     bool is_pipe = stat(path, &info) == 0 && S_ISFIFO(info.st_mode);
     if (is_pipe) warn_user("%s is a pipe, so its colours are taken for BT.601", path);

@@ -1,9 +1,10 @@
 #include "command/video_tags.h"
 
-#include "core/math/common.h"
-
+#include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 ratio parse_ratio(const char *text, ratio otherwise) {
     char *end;
@@ -104,11 +105,30 @@ static void convert_chunk(gains g, const uint8_t *restrict luma, const uint8_t *
 void convert_to_rgba(const video_tags *tags, int width, int height, const uint8_t *planes,
                      uint8_t *rgba) {
     gains g = gains_of(tags);
-    size_t half = dnt_divide_up(width, 2), plane = half * dnt_divide_up(height, 2);
+    size_t half = howmany(width, 2), plane = half * howmany(height, 2);
     for (size_t y = 0; y < (size_t)height; y++)
         for (int x = 0; x < width; x += CHUNK) {
             const uint8_t *us = planes + (size_t)width * height + y / 2 * half + x / 2;
-            convert_chunk(g, planes + y * width + x, us, us + plane, dnt_min(width - x, CHUNK),
+            convert_chunk(g, planes + y * width + x, us, us + plane, MIN(width - x, CHUNK),
                           rgba + 4 * (y * width + x));
+        }
+}
+
+void convert_to_bt601(int width, int height, const uint8_t *rgba, uint8_t *planes) {
+    enum {
+        BITS = 16,
+        HALF = 1 << (BITS - 1),
+        BLACK = (16 << BITS) + HALF,
+        GRAY = (128 << BITS) + HALF
+    };
+    size_t half = howmany(width, 2);
+    uint8_t *us = planes + (size_t)width * height, *vs = us + half * howmany(height, 2);
+    for (size_t y = 0; y < (size_t)height; y++)
+        for (size_t x = 0; x < (size_t)width; x++, rgba += 4) {
+            int red = rgba[0], green = rgba[1], blue = rgba[2];
+            size_t square = y / 2 * half + x / 2;
+            *planes++ = (uint8_t)((BLACK + 16829 * red + 33039 * green + 6416 * blue) >> BITS);
+            us[square] = (uint8_t)((GRAY - 9714 * red - 19071 * green + 28784 * blue) >> BITS);
+            vs[square] = (uint8_t)((GRAY + 28784 * red - 24103 * green - 4681 * blue) >> BITS);
         }
 }

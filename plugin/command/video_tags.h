@@ -23,3 +23,6 @@ bool has_bt601_matrix(const video_tags *tags);
 /* From planes in the layout of DNT_I420. */
 void convert_to_rgba(const video_tags *tags, int width, int height, const unsigned char *planes,
                      unsigned char *rgba);
+/* The other way, to BT.601 with video range. Each square of four pixels takes its last one's
+ * colour. */
+void convert_to_bt601(int width, int height, const unsigned char *rgba, unsigned char *planes);

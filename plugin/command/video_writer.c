@@ -5,7 +5,6 @@
 #include "command/progress.h"
 #include "command/video_reader.h"
 #include "command/y4m.h"
-#include "core/math/pixel.h"
 
 #include <endian.h>
 #include <math.h>
@@ -15,24 +14,12 @@ static bool needs_ffmpeg(const video_writer *writer) {
     return writer->file.partial && !has_extension(writer->file.partial, ".y4m");
 }
 
-static void store_as_bt601(frame *f) {
-    dnt_picture rgba = f->picture;
-    size_t width = rgba.width, height = rgba.height, half = (width + 1) / 2;
-    uint8_t *luma = f->stored.bytes, *u = luma + width * height, *v = u + half * ((height + 1) / 2);
-    rgba.pitch = dnt_row_bytes(DNT_RGBA, rgba.width);
-    for (size_t y = 0; y < height; y++)
-        for (size_t x = 0; x < width; x++) {
-            dnt_yuv yuv = dnt_to_yuv(dnt_read_pixel(&rgba, x, y));
-            luma[y * width + x] = (uint8_t)yuv.y;
-            u[y / 2 * half + x / 2] = (uint8_t)yuv.u;
-            v[y / 2 * half + x / 2] = (uint8_t)yuv.v;
-        }
-    f->tags.full_range = false;
-}
-
 void annotate_video_frame(const video_writer *writer, frame *f, const names *classes) {
     /* YUV4MPEG2 cannot name a matrix, and its readers take it for BT.601. */
-    if (!needs_ffmpeg(writer) && !has_bt601_matrix(&f->tags)) store_as_bt601(f);
+    if (!needs_ffmpeg(writer) && !has_bt601_matrix(&f->tags)) {
+        convert_to_bt601(f->picture.width, f->picture.height, f->picture.pixels, f->stored.bytes);
+        f->tags.full_range = false;
+    }
     draw_boxes((dnt_picture){f->stored.bytes, f->picture.width, f->picture.height, DNT_I420, 0, 0},
                boxes_of(f), f->box_count, classes);
 }
@@ -61,7 +48,7 @@ static dnt_status start_encoder(video_writer *writer, const frame *f) {
     /* The others have one rate, to which ffmpeg repeats or drops frames. */
     bool keeps_times = has_extension(writer->file.partial, ".mp4 .m4v .mov .mkv .webm .nut");
     const char *passthrough = NULL;
-    if (keeps_times) DNT_TRY(find_passthrough_option(&passthrough));
+    if (keeps_times) TRY(find_passthrough_option(&passthrough));
     char pace[32], filters[320], *file = make_text("file:%s", writer->file.partial);
     ratio step = keeps_times ? tags->tick : tags->rate;
     snprintf(pace, sizeof pace, "%d/%d", step.numerator, step.denominator);
@@ -79,24 +66,24 @@ static dnt_status start_encoder(video_writer *writer, const frame *f) {
                                           OPTION_IF(keeps_times, "-bf", "0"),
                                           keeps_times ? "-enc_time_base" : "-r", pace, file),
                                     &writer->encoder)
-             : DNT_OUT_OF_MEMORY;
+             : OUT_OF_MEMORY;
     free(file);
     if (status == DNT_OK) write_ivf_header(writer->encoder.stream, f);
     return status;
 }
 
 static dnt_status name_file(const video_writer *writer, dnt_status status) {
-    return status ? DNT_FAIL(status, "%s: %s", writer->file.path, dnt_error()) : DNT_OK;
+    return status ? FAIL(status, "%s: %s", writer->file.path, last_failure()) : DNT_OK;
 }
 
 static dnt_status encode_frame(video_writer *writer, const frame *f) {
-    if (!writer->encoder.pid) DNT_TRY(start_encoder(writer, f));
+    if (!writer->encoder.pid) TRY(start_encoder(writer, f));
     long long ticks = f->ticks > writer->least_next_ticks ? f->ticks : writer->least_next_ticks;
     writer->least_next_ticks = ticks + 1;
     write_ivf_frame(writer->encoder.stream, &f->stored, ticks);
     if (!ferror(writer->encoder.stream)) return DNT_OK;
-    DNT_TRY(finish_ffmpeg(&writer->encoder));
-    return DNT_FAIL(DNT_BAD_FILE, "ffmpeg ended before the video did");
+    TRY(finish_ffmpeg(&writer->encoder));
+    return FAIL(DNT_BAD_FILE, "ffmpeg ended before the video did");
 }
 
 dnt_status write_video_frame(video_writer *writer, const frame *f) {

@@ -6,7 +6,6 @@
 #include "command/gpu_jpeg.h"
 #include "command/picture.h"
 #include "command/progress.h"
-#include "engine/mode.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -63,14 +62,14 @@ static void fail(scheduler *c, dnt_status status) {
     if (status == DNT_OK) return;
     pthread_mutex_lock(&c->lock);
     if (!c->failure) {
-        c->reason = strdup(dnt_error());
+        c->reason = strdup(last_failure());
         c->failure = status;
     }
     pthread_mutex_unlock(&c->lock);
 }
 
 static bool is_stopping(scheduler *c) {
-    if (interrupted) fail(c, DNT_FAIL(DNT_BUSY, "interrupted"));
+    if (interrupted) fail(c, FAIL(DNT_BUSY, "interrupted"));
     return c->failure;
 }
 
@@ -81,7 +80,7 @@ static dnt_status decode_here(const scheduler *c, frame *f) {
 
 static dnt_status start_decoding(const worker *w, frame *f) {
     if (f->is_video) return decode_video_frame(f);
-    DNT_TRY(read_picture_file(f));
+    TRY(read_picture_file(f));
     if (w->jpegs && is_jpeg(&f->stored) && f->orientation == 1 && queue_jpeg(w->jpegs, f))
         return DNT_OK;
     return decode_here(w->scheduler, f);
@@ -94,9 +93,9 @@ static void finish_decoding(const worker *w, frame *first, const frame *end) {
 }
 
 static dnt_status copy_boxes(const dnt_detector *detector, int picture, frame *into) {
-    DNT_TRY(dnt_picture_status(detector, picture));
+    TRY(from_library(dnt_picture_status(detector, picture)));
     const dnt_box *boxes = dnt_boxes(detector, picture, &into->box_count);
-    DNT_TRY(reserve_bytes(&into->boxes, (into->box_count + 1) * sizeof *boxes));
+    TRY(reserve_bytes(&into->boxes, (into->box_count + 1) * sizeof *boxes));
     memcpy(into->boxes.bytes, boxes, into->box_count * sizeof *boxes);
     return DNT_OK;
 }
@@ -112,7 +111,7 @@ static dnt_status find_boxes(const worker *w, frame *first, const frame *end) {
     dnt_detector *detector = c->idle[--c->idle_count];
     pthread_mutex_unlock(&c->lock);
 
-    dnt_status status = dnt_detect(detector, w->pictures, count);
+    dnt_status status = from_library(dnt_detect(detector, w->pictures, count));
     /* These two can be one picture's doing; after any other the card is of no more use. */
     if (status == DNT_NOT_FINITE || status == DNT_NO_MEMORY) status = DNT_OK;
     for (int picture = 0; first < end && status == DNT_OK; first++)
@@ -155,8 +154,8 @@ static void process(const worker *w, batch *b) {
 static void emit(scheduler *c, frame *f) {
     clear_progress();
     if (f->from.is_skipped) {
-        dnt_tell("%s: %s", f->from.path ? f->from.path : "",
-                 f->from.problem ? f->from.problem : "out of host memory");
+        tell_user("%s: %s", f->from.path ? f->from.path : "",
+                  f->from.problem ? f->from.problem : "out of host memory");
         c->run->skipped++;
     } else {
         fail(c, c->sink.emit(c->sink.context, f));
@@ -222,15 +221,14 @@ static void turn_to_nvjpeg(worker *w, long long place) {
     fail(w->scheduler, open_jpeg_queue(r->options.batch, &w->jpegs));
     if (atomic_exchange(&w->scheduler->told_of_nvjpeg, true)) return;
     pthread_mutex_lock(&w->scheduler->writing);
-    clear_progress();
-    dnt_tell("decoding with nvJPEG; -decoder stb gives stock's exact pixels");
+    tell_user("decoding with nvJPEG; -decoder stb gives stock's exact pixels");
     pthread_mutex_unlock(&w->scheduler->writing);
 }
 
 static void *work(void *argument) {
     scheduler *c = argument;
     worker w = {c, calloc(c->run->options.batch, sizeof *w.pictures), NULL};
-    if (!w.pictures) fail(c, DNT_OUT_OF_MEMORY);
+    if (!w.pictures) fail(c, OUT_OF_MEMORY);
     for (bool more = w.pictures; more;) {
         long long turn;
         batch *b = read_batch(c, &turn);
@@ -256,7 +254,7 @@ static dnt_status equip(scheduler *c) {
         if (!made) break;
         c->spare[c->spare_count++] = made;
     }
-    return c->spare_count ? DNT_OK : DNT_OUT_OF_MEMORY;
+    return c->spare_count ? DNT_OK : OUT_OF_MEMORY;
 }
 
 static void unequip(scheduler *c) {
@@ -318,11 +316,11 @@ dnt_status run_all(run *r, sink to) {
     while (started < r->workers && !c.failure &&
            pthread_create(&threads[started], NULL, work, &c) == 0)
         started++;
-    if (started == 0) fail(&c, DNT_FAIL(DNT_NO_MEMORY, "could not start a thread"));
+    if (started == 0) fail(&c, FAIL(DNT_NO_MEMORY, "could not start a thread"));
     supervise(&c, threads, started);
 
     unequip(&c);
-    if (is_stopping(&c)) dnt_set_error("%s", c.reason ? c.reason : "out of host memory");
+    if (is_stopping(&c)) set_failure("%s", c.reason ? c.reason : "out of host memory");
     free(c.reason);
     return c.failure;
 }

@@ -1,9 +1,8 @@
 #include "command/y4m.h"
 
-#include "engine/pipeline.h"
-
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 bool is_y4m_header(const char *line) {
     return strncmp(line, "YUV4MPEG2 ", 10) == 0;
@@ -21,9 +20,8 @@ static dnt_status parse_sampling(const char *name, y4m_format *format) {
         format->chroma_step_y = known[i].y;
         return DNT_OK;
     }
-    return DNT_FAIL(DNT_UNSUPPORTED,
-                    "video with C%.20s sampling is not supported; give ffmpeg -pix_fmt yuv420p",
-                    name);
+    return FAIL(DNT_UNSUPPORTED,
+                "video with C%.20s sampling is not supported; give ffmpeg -pix_fmt yuv420p", name);
 }
 
 /* What is no number in range becomes a side that the picture's check refuses. */
@@ -34,7 +32,7 @@ static int parse_side(const char *text) {
 }
 
 dnt_status parse_y4m_header(char *line, y4m_format *format) {
-    if (!is_y4m_header(line)) return DNT_FAIL(DNT_BAD_FILE, "not a YUV4MPEG2 stream");
+    if (!is_y4m_header(line)) return FAIL(DNT_BAD_FILE, "not a YUV4MPEG2 stream");
     *format = (y4m_format){.chroma_step_x = 2, .chroma_step_y = 2};
     video_tags *tags = &format->tags;
     tags->rate = (ratio){25, 1};
@@ -43,19 +41,19 @@ dnt_status parse_y4m_header(char *line, y4m_format *format) {
         if (*tag == 'H') format->height = parse_side(tag + 1);
         if (*tag == 'F') tags->rate = parse_ratio(tag + 1, tags->rate);
         if (*tag == 'A') tags->aspect = parse_ratio(tag + 1, tags->aspect);
-        if (*tag == 'C') DNT_TRY(parse_sampling(tag + 1, format));
+        if (*tag == 'C') TRY(parse_sampling(tag + 1, format));
         tags->full_range |= strcmp(tag, "XCOLORRANGE=FULL") == 0;
     }
     tags->tick = (ratio){tags->rate.denominator, tags->rate.numerator};
     if (dnt_check_picture(&(dnt_picture){line, format->width, format->height, DNT_I420, 0, 0}))
-        return DNT_FAIL(DNT_BAD_FILE, "the video's size: %s", dnt_error());
+        return FAIL(DNT_BAD_FILE, "the video's size: %s", dnt_error());
     return DNT_OK;
 }
 
 /* In place, since the result is never the larger. */
 static void thin_chroma(const y4m_format *format, uint8_t *planes) {
-    size_t width = dnt_divide_up(format->width, format->chroma_step_x),
-           height = dnt_divide_up(format->height, format->chroma_step_y);
+    size_t width = howmany(format->width, format->chroma_step_x),
+           height = howmany(format->height, format->chroma_step_y);
     uint8_t *next = planes;
     for (size_t plane = 0; plane < 2; plane++)
         for (size_t y = 0; y < height; y += 2 / format->chroma_step_y)
@@ -64,8 +62,8 @@ static void thin_chroma(const y4m_format *format, uint8_t *planes) {
 }
 
 static dnt_status cut_short(FILE *stream) {
-    return ferror(stream) ? DNT_FAIL(DNT_BAD_FILE, "%m")
-                          : DNT_FAIL(DNT_BAD_FILE, "the video ends inside a frame");
+    return ferror(stream) ? FAIL(DNT_BAD_FILE, "%m")
+                          : FAIL(DNT_BAD_FILE, "the video ends inside a frame");
 }
 
 dnt_status read_y4m_frame(FILE *stream, y4m_format *format, frame *into, bool *found) {
@@ -73,15 +71,15 @@ dnt_status read_y4m_frame(FILE *stream, y4m_format *format, frame *into, bool *f
     *found = fgets(line, sizeof line, stream);
     if (!*found) return ferror(stream) ? cut_short(stream) : DNT_OK;
     if (strncmp(line, "FRAME", 5) != 0 || !strchr(line, '\n'))
-        return DNT_FAIL(DNT_BAD_FILE, "expected a FRAME: the video is damaged");
+        return FAIL(DNT_BAD_FILE, "expected a FRAME: the video is damaged");
 
     size_t luma = (size_t)format->width * format->height;
-    size_t chroma = 2 * (size_t)dnt_divide_up(format->width, 2) * dnt_divide_up(format->height, 2);
+    size_t chroma = 2 * (size_t)howmany(format->width, 2) * howmany(format->height, 2);
     size_t sent = !format->chroma_step_x
                       ? 0
-                      : 2 * (size_t)dnt_divide_up(format->width, format->chroma_step_x) *
-                            dnt_divide_up(format->height, format->chroma_step_y);
-    DNT_TRY(reserve_bytes(&into->stored, luma + (sent ? sent : chroma)));
+                      : 2 * (size_t)howmany(format->width, format->chroma_step_x) *
+                            howmany(format->height, format->chroma_step_y);
+    TRY(reserve_bytes(&into->stored, luma + (sent ? sent : chroma)));
     uint8_t *planes = into->stored.bytes;
     if (fread(planes, 1, luma + sent, stream) != luma + sent) return cut_short(stream);
     if (sent > chroma) thin_chroma(format, planes + luma);

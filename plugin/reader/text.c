@@ -1,6 +1,5 @@
 #include "reader/text.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <locale.h>
 #include <math.h>
@@ -8,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-char *dnt_skip_byte_order_mark(char *start) {
+static char *skip_byte_order_mark(char *start) {
     return start + (strncmp(start, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
 }
 
@@ -27,7 +26,7 @@ dnt_status dnt_read_text(const char *path, dnt_text *text) {
                           "%s: not a text file: it is binary, or saved as UTF-16 instead of UTF-8",
                           path);
     else if (length > 0)
-        text->rest = dnt_skip_byte_order_mark(text->bytes);
+        text->rest = skip_byte_order_mark(text->bytes);
     fclose(file);
     if (status) {
         free(text->bytes);
@@ -60,13 +59,6 @@ char *dnt_next_line(dnt_text *text) {
     text->rest = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
     *end = '\0';
     text->line++;
-    return dnt_trim(line);
-}
-
-char *dnt_without_comment(char *line) {
-    for (char *mark = strchr(line, '#'); mark; mark = strchr(mark + 1, '#'))
-        if ((mark == line || isblank((unsigned char)mark[-1])) && isblank((unsigned char)mark[1]))
-            *mark = '\0';
     return dnt_trim(line);
 }
 

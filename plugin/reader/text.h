@@ -17,9 +17,6 @@ char *dnt_next_line(dnt_text *text);
 char *dnt_trim(char *string);
 /* `words` has a space between each two. */
 bool dnt_has_word(const char *words, const char *word);
-char *dnt_skip_byte_order_mark(char *start);
-/* For lines of free text, where only a # between blanks starts a comment: "C#" and "#1" stay. */
-char *dnt_without_comment(char *line);
 
 /* A finite number at *cursor, whatever the locale. Moves the cursor behind it. */
 bool dnt_scan_number(const char **cursor, double *number);

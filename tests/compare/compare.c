@@ -6,6 +6,7 @@
  * It exits 1 if the boxes differ.
  */
 #include "command/draw.h"
+#include "command/failure.h"
 #include "host/darknet_calls.h"
 #include "support/generate.h"
 #include "support/timing.h"
@@ -137,7 +138,8 @@ static bool do_boxes_agree(const column columns[COLUMNS]) {
 static void show_boxes(const column columns[COLUMNS], dnt_picture picture, int class_count,
                        const char *names_file, const char *annotated) {
     names classes;
-    must(read_names(names_file, class_count, &classes));
+    if (read_names(names_file, class_count, &classes))
+        must(DNT_FAIL(DNT_BAD_FILE, "%s", last_failure()));
     for (int c = STOCK; c <= PLUGIN; c += PLUGIN) {
         printf("\n%s:\n", c == STOCK ? "stock" : "plugin");
         for (const dnt_box *b = columns[c].found.boxes;

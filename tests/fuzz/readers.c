@@ -1,4 +1,5 @@
 /* libFuzzer's entry for the reader that DNT_FUZZ names: cfg, weights, list or y4m. */
+#include "command/data_file.h"
 #include "command/labels.h"
 #include "command/list.h"
 #include "command/names.h"
@@ -87,7 +88,7 @@ static void try_weights(const char *path) {
 
 /* And the other files of lines. */
 static void try_list(const char *path) {
-    static list_reader reader;
+    static line_reader reader;
     reader.stream = fopen(path, "rb");
     for (char *line; next_in_list(&reader, &line) == DNT_OK && line;) {
         require(*line && !strpbrk(line, "\r\n"));
@@ -100,10 +101,13 @@ static void try_list(const char *path) {
     buffer labels = {0};
     read_labels(path, 2, &labels);
     free(labels.bytes);
+    data_file data;
+    read_data_file(path, &data);
+    free_data_file(&data);
 }
 
 static void try_y4m(const char *path) {
-    static list_reader reader;
+    static line_reader reader;
     reader.stream = fopen(path, "rb");
     char *header;
     y4m_format format;
