@@ -132,9 +132,12 @@ dnt_status dnt_describe(const char *cfg, const dnt_options *given, char **text) 
     dnt_target target;
     dnt_program program = {0};
     dnt_status status = dnt_read_graph(cfg, &listener, &graph);
+    const dnt_backend *cuda = dnt_cuda_backend();
+    void *callers_device = cuda ? cuda->device->save() : NULL;
     if (status == DNT_OK) status = choose_target(options, &graph, &target);
     if (status == DNT_OK) status = dnt_compile(&graph, target, &program);
     if (status == DNT_OK) status = print_to_text(&program, text);
+    if (cuda) cuda->device->restore(callers_device);
     dnt_program_free(&program);
     dnt_graph_free(&graph);
     return status;
