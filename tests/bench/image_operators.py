@@ -6,19 +6,18 @@ import math
 import statistics
 import timeit
 from collections import defaultdict
-from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
 from bench.npp import Npp
-from bench.timing import copy_rate, replay_time
+from bench.timing import copy_rate, graph_time
 from image import operators
 from image.operators import Case, Image
 
 SIZES = ((320, 240), (640, 480), (1920, 1080), (3840, 2160))
-ROTATED_BYTES, MOST_COPIES = 200e6, 16
+ROTATED_BYTES, MOST_COPIES, LEAST_LAUNCHES = 200e6, 16, 12
 NOT_PER_PIXEL = ("pad", "flip", "resize", "warp", "dilate", "erode")
 
 
@@ -30,17 +29,6 @@ class Timing(NamedTuple):
     npp: float
     moved_bytes: int
     is_largest: bool
-
-
-def graph_time(launch: Callable[[list[Image]], None], rotation: list[list[Image]]) -> float:
-    launch(rotation[0])
-    launches = rotation * math.ceil(12 / len(rotation))
-    graph = torch.cuda.CUDAGraph()
-    graph.capture_begin()
-    for images in launches:
-        launch(images)
-    graph.capture_end()
-    return replay_time(graph) / len(launches)
 
 
 def measure(library: ctypes.CDLL, npp: Npp, case: Case, is_largest: bool) -> Timing:
@@ -67,6 +55,9 @@ def measure(library: ctypes.CDLL, npp: Npp, case: Case, is_largest: bool) -> Tim
     launch(rotation[0])
     case.check(stacks[-1][0].cpu().numpy(), expected)
     peer = npp.launcher(case, rotation[0])
+    if peer:
+        peer(rotation[0])  # its first call may do what a capture forbids
+    rotation *= math.ceil(LEAST_LAUNCHES / copies)
     on_cpu = timeit.repeat(lambda: case.opencv(*case.sources, dst=expected), number=1, repeat=3)
     theirs = graph_time(peer, rotation) if peer else math.nan
     return Timing(graph_time(launch, rotation), 1e6 * min(on_cpu), theirs, moved, is_largest)

@@ -3,14 +3,16 @@
 import math
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 PAST_L2 = 400e6  # bytes that a rotation of buffers covers
 Kernel = Callable[[Tensor, Tensor], object]
+Buffers = TypeVar("Buffers")
 
 
 def wall_time(work: Callable[[], object], rounds: int = 21) -> float:
@@ -24,25 +26,28 @@ def wall_time(work: Callable[[], object], rounds: int = 21) -> float:
     return statistics.median(times[1:])
 
 
-def replay_time(graph: torch.cuda.CUDAGraph) -> float:
-    """Microseconds a replay, queued behind another so that the host's latency does not count."""
+def graph_time(launch: Callable[[Buffers], object], rotation: Sequence[Buffers]) -> float:
+    """Microseconds a launch, in a CUDA graph that has one for each entry of the rotation."""
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.current_stream()
+    # The default stream cannot be captured. Another is kept, since a peer may be bound to it.
+    with torch.cuda.graph(graph, stream=None if stream == torch.cuda.default_stream() else stream):
+        for buffers in rotation:
+            launch(buffers)
+    # Each replay is queued behind another, so that the host's latency does not count.
     marks = [torch.cuda.Event(enable_timing=True) for _ in range(6)]
     for mark in marks:
         graph.replay()
         mark.record()
     torch.cuda.synchronize()
-    return statistics.median(1e3 * float(a.elapsed_time(b)) for a, b in pairwise(marks))
+    replay = statistics.median(1e3 * float(a.elapsed_time(b)) for a, b in pairwise(marks))
+    return replay / len(rotation)
 
 
 def device_time(kernel: Kernel, source: Tensor, target: Tensor) -> float:
-    """Microseconds a launch, in a graph that rotates through more buffers than L2 holds."""
+    """graph_time over more copies of the two tensors than L2 holds."""
     copies = min(math.ceil(PAST_L2 / (source.nbytes + target.nbytes)), 500)
-    pairs = [(source.clone(), target.clone()) for _ in range(copies)] * math.ceil(4 / copies)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for pair in pairs:
-            kernel(*pair)
-    return replay_time(graph) / len(pairs)
+    pairs = [(source.clone(), target.clone()) for _ in range(copies)]
+    return graph_time(lambda pair: kernel(*pair), pairs * math.ceil(4 / copies))
 
 
 def copy_rate() -> float:
