@@ -4,6 +4,8 @@ PYTHON ?= python3
 TEST_SUPPORT := $(call objects,tests/support/*.c)
 $(call objects,tests/*/*.c): private EXTRA_FLAGS += -I tests
 
+$(call objects,tests/gpu/guest.c): private EXTRA_FLAGS += $(CUDA_HEADERS)
+
 FAILING_ALLOCATIONS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=aligned_alloc
 $(BUILD)/tests: $(call objects,tests/unit/*.c $(if $(NVCC),tests/gpu/*.c)) $(TEST_SUPPORT) $(STB) $(BUILD)/darknet_turbo.o
 	$(call link,$(FAILING_ALLOCATIONS))

@@ -199,3 +199,18 @@ TEST(host_loads_stocks_weights_from_whole_and_short_files) {
         CHECK(hashes[0] == hashes[1] && (IS_ALEXEYAB || next_numbers[0] == next_numbers[1]));
     }
 }
+
+/* One card is enough to tell: a thread may also be on none. */
+TEST(host_hooks_leave_the_threads_device_alone) {
+    use_mode(DNT_FP16);
+    const dnt_device_table *device = need_gpu()->device;
+    network *net = load_model(for_this_host(trained_model("shapes-v3")), 1);
+    dnt_picture picture = load_picture("models/shapes.jpg");
+    device->restore(NULL);
+    CHECK(dnt_predict(net, letterboxed(net, picture).data) && !device->save());
+    long long jobs = dnt_count_gpu_nms_jobs().done;
+    host_boxes(net, picture, 0, 0.45f);
+    CHECK(dnt_count_gpu_nms_jobs().done > jobs && !device->save());
+    dnt_forget_network(net);
+    CHECK(!device->save());
+}
