@@ -21,6 +21,7 @@ from support.programs import (
 )
 
 CPU = {"DARKNET_TURBO": "cpu"}
+STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only")
 # Outside this build's make, and without CUDA, whose kernels take minutes.
 MAKE = ("env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", "-s", f"-j{os.cpu_count()}", "NVCC=")
 
@@ -103,7 +104,13 @@ def test_headers_compile_as_c_and_cpp():
             f'#include "{header}"\ndnt_options options = DNT_DEFAULT_OPTIONS;\n'
         )
         for compiler in (("cc", "-std=c99"), ("c++", "-xc++", "-std=c++11")):
-            run(*compiler, "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only", "user.c")
+            run(*compiler, *STRICT, "user.c")
+
+
+def test_the_hooks_header_compiles_as_c_and_cpp():
+    for compiler in (("cc", "-xc", "-std=c99"), ("c++", "-xc++", "-std=c++11")):
+        Path("hook.c").write_text('#include "engine/drop_in.h"\n')
+        run(*compiler, *STRICT, "-I", ROOT / "plugin", "hook.c")
 
 
 def test_c_examples():

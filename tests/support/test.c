@@ -107,6 +107,14 @@ char *read_file_whole(const char *path, size_t *size) {
     return bytes;
 }
 
+static void unset_variable(void *name) {
+    unsetenv(name);
+}
+
+void set_variable(char *name, const char *value) {
+    setenv(at_end(unset_variable, name), value, 1);
+}
+
 char *test_data(const char *name) {
     const char *root = getenv("DNT_TEST_DATA");
     char *path = format("%s/%s", root ? root : "../shared/data", name);

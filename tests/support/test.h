@@ -49,6 +49,9 @@ char *write_text(const char *name, const char *text);
 /* Zero-terminated too. */
 char *read_file_whole(const char *path, size_t *size);
 
+/* In the environment, until the test ends. */
+void set_variable(char *name, const char *value);
+
 /* Skip the test where these are absent. DNT_TEST_DATA names the data, else ../shared/data. */
 char *test_data(const char *name);
 const dnt_backend *need_gpu(void);
