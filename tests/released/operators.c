@@ -15,7 +15,7 @@ static void must(dnt_status status) {
 /* Memory that both sides can use. */
 static float *shared(const float *values, size_t count) {
     void *memory;
-    if (cudaMallocManaged(&memory, 4096, cudaMemAttachGlobal)) exit(1);
+    if (cudaMallocHost(&memory, 4096)) exit(1);
     memset(memory, 0, 4096);
     return count ? memcpy(memory, values, count * sizeof *values) : memory;
 }

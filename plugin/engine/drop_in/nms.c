@@ -93,33 +93,69 @@ static uint32_t index_of(uint64_t key) {
     return (uint32_t)key;
 }
 
-/* Returns the array that ends up sorted. With qsort, small jobs take as long as stock's. */
-static uint64_t *merge_sort(uint64_t *keys, uint64_t *spare, size_t count) {
-    for (size_t run = 1; run < count; run *= 2) {
-        for (size_t out = 0; out < count;) {
-            size_t left = out, middle = out + run < count ? out + run : count, right = middle,
-                   end = middle + run < count ? middle + run : count;
-            while (left < middle && right < end) {
-                bool from_right = keys[right] < keys[left];
-                spare[out++] = from_right ? keys[right] : keys[left];
-                right += from_right;
-                left += !from_right;
-            }
-            while (out < end)
-                spare[out++] = keys[left < middle ? left++ : right++];
-        }
-        uint64_t *merged = spare;
-        spare = keys;
-        keys = merged;
+static int by_key(const void *first, const void *second) {
+    uint64_t a = *(const uint64_t *)first, b = *(const uint64_t *)second;
+    return (a > b) - (a < b);
+}
+
+static const uint64_t *sorted_keys(uint64_t *keys, int count) {
+    /* Most classes have a handful, for which calling qsort costs more than all the rest. */
+    enum { HANDFUL = 8 };
+    if (count > HANDFUL) qsort(keys, count, sizeof *keys, by_key);
+    for (int i = 1; i < count && count <= HANDFUL; i++) {
+        uint64_t next = keys[i], *place = &keys[i];
+        for (; place > keys && next < place[-1]; place--)
+            *place = place[-1];
+        *place = next;
     }
     return keys;
 }
 
+enum { LANES = 8, FEWEST_FOR_VECTORS = 3 };
+
+/* Survivors, laid out for vector instructions. A spare lane has no area, and overlaps nothing. */
+typedef struct {
+    float x[LANES], y[LANES], w[LANES], h[LANES];
+} survivor_block;
+
+static size_t survivor_bytes(int count) {
+    return (size_t)dnt_divide_up(count, LANES) * sizeof(survivor_block);
+}
+
+/* dnt_iou without its branch, so that it vectorises. */
+static bool overlaps_any(const survivor_block *block, dnt_rect box, float overlap) {
+    int found = 0;
+#pragma GCC unroll 1
+    for (int i = 0; i < LANES; i++) {
+        float w = dnt_shared_length(block->x[i], block->w[i], box.x, box.w),
+              h = dnt_shared_length(block->y[i], block->h[i], box.y, box.h);
+        float iou = w * h / (block->w[i] * block->h[i] + box.w * box.h - w * h);
+        found |= (w > 0) & (h > 0) & (iou > overlap);
+    }
+    return found;
+}
+
 /* For boxes that come best first. A survivor joins the `count` before it. */
-static bool survives(dnt_rect box, dnt_rect *survivors, int *count, dnt_nms_rule rule) {
-    for (int better = 0; better < *count; better++)
-        if (dnt_suppresses(rule, survivors[better], box)) return false;
-    survivors[(*count)++] = box;
+static bool survives(dnt_rect box, survivor_block *blocks, int *count, dnt_nms_rule rule) {
+    for (int first = 0; first < *count; first += LANES) {
+        const survivor_block *b = &blocks[first / LANES];
+        int lanes = dnt_min(*count - first, LANES);
+        if (lanes >= FEWEST_FOR_VECTORS) {
+            if (!overlaps_any(b, box, rule.overlap)) continue;
+            if (rule.beta <= 0) return false;
+        }
+        for (int i = 0; i < lanes; i++)
+            if (dnt_suppresses(rule, (dnt_rect){b->x[i], b->y[i], b->w[i], b->h[i]}, box))
+                return false;
+    }
+    survivor_block *last = &blocks[*count / LANES];
+    int lane = (*count)++ % LANES;
+
+    if (lane == 0) *last = (survivor_block){0};
+    last->x[lane] = box.x;
+    last->y[lane] = box.y;
+    last->w[lane] = box.w;
+    last->h[lane] = box.h;
     return true;
 }
 
@@ -164,16 +200,15 @@ static bool suppress_on_cpu(const candidate *sorted, int count, int classes, int
         scored += counts[c];
         counts[c] = scored - counts[c];
     }
-    uint64_t *keys = malloc(((size_t)scored + count) * sizeof *keys + count * sizeof(dnt_rect));
+    uint64_t *keys = malloc(scored * sizeof *keys + survivor_bytes(count));
     if (!keys) return false;
-    uint64_t *spare = keys + scored;
-    dnt_rect *survivors = (dnt_rect *)(spare + count);
+    survivor_block *survivors = (survivor_block *)(keys + scored);
     for (int i = 0; i < count; i++)
         for (int c = 0; c <= sorted[i].last_class; c++)
             if (sorted[i].box.scores[c] > 0)
                 keys[counts[c]++] = sort_key(sorted[i].box.scores[c], i);
     for (int c = 0, first = 0; c < classes; first = counts[c++]) {
-        const uint64_t *best_first = merge_sort(keys + first, spare, counts[c] - first);
+        const uint64_t *best_first = sorted_keys(keys + first, counts[c] - first);
         for (int i = 0, survived = 0; i < counts[c] - first; i++) {
             const dnt_host_box *box = &sorted[index_of(best_first[i])].box;
             if (!survives(rect_of(box), survivors, &survived, rule)) box->scores[c] = 0;
@@ -202,17 +237,17 @@ bool dnt_hook_suppress_by_class(const dnt_host *host, dnt_host_box *boxes, int c
 bool dnt_hook_suppress_by_objectness(const dnt_host *host, dnt_host_box *boxes, int count,
                                      float overlap) {
     dnt_nms_rule rule = {overlap, 0};
-    uint64_t *keys = malloc((count + 1) * (2 * sizeof *keys + sizeof *boxes + sizeof(dnt_rect)));
+    uint64_t *keys = malloc((count + 1) * (sizeof *keys + sizeof *boxes) + survivor_bytes(count));
     if (!keys) return false;
-    dnt_host_box *given = memcpy(keys + 2 * (size_t)count, boxes, count * sizeof *boxes);
-    dnt_rect *survivors = (dnt_rect *)(given + count);
+    dnt_host_box *given = memcpy(keys + count, boxes, count * sizeof *boxes);
+    survivor_block *survivors = (survivor_block *)(given + count);
     for (int i = 0; i < count; i++)
         keys[i] = sort_key(boxes[i].objectness, i);
-    const uint64_t *best_first = merge_sort(keys, keys + count, count);
+    const uint64_t *best_first = sorted_keys(keys, count);
     for (int i = 0; i < count; i++)
         boxes[i] = given[index_of(best_first[i])];
-    /* Losers drop out early when all boxes meet, so fewer of the pairs are ever compared. */
-    if (!done_on_gpu(host, boxes, count, ON_OBJECTNESS, (double)count * count / 2, rule))
+    /* Losers drop out early and survivors fill whole blocks, so a pair costs a sixth as much. */
+    if (!done_on_gpu(host, boxes, count, ON_OBJECTNESS, (double)count * count / 6, rule))
         for (int i = 0, survived = 0; i < count; i++)
             if (!survives(rect_of(&boxes[i]), survivors, &survived, rule)) boxes[i].objectness = 0;
     free(keys);
