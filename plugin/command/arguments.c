@@ -38,6 +38,7 @@ const char HELP[] =
     "  -points N           recall points: 11 for VOC 2007, 101 for COCO (0: the whole curve)\n"
     "\n"
     "DARKNET_TURBO=fp16, fp32 or cpu chooses the arithmetic.\n"
+    "DARKNET_TURBO_FUSION=off runs each layer by itself.\n"
     "\n"
     "examples:\n"
     "  darknet-turbo detect yolov3.cfg yolov3.weights dog.jpg -names coco.names -draw out\n"

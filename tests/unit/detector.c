@@ -177,7 +177,8 @@ TEST(detector_refuses_misuse) {
     CHECK(!other);
 }
 
-/* Without that fork at hand, this is what takes AlexeyAB's layers through plans of every shape. */
+/* Without that fork at hand, this is what takes AlexeyAB's layers through programs of every shape.
+ */
 TEST(detector_gives_the_same_heads_at_any_batch_on_random_graphs) {
     for (int i = 0; i < cases(40); i++) {
         describe_case("graph %d", i);
