@@ -91,8 +91,9 @@ bool dnt_hook_resize(dnt_host_image from, dnt_host_image to, dnt_hook_fit fit);
 
 typedef struct {
     float x, y, width, height, objectness;
-    int position;  /* before sorting */
-    float *scores; /* one a class */
+    int position;   /* before sorting */
+    float *scores;  /* one a class */
+    int last_class; /* for the engine's own use: the last in which it scores, or -1 */
 } dnt_host_box;
 
 typedef struct {

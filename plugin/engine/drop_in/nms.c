@@ -1,85 +1,8 @@
 /* NMS for the hooks. Stock sorts and walks the whole array once for each class; here each class
  * sees only the boxes that score in it, and large jobs go to the GPU. */
-#include "engine/drop_in/state.h"
-
-#include <pthread.h>
+#include "engine/drop_in/gpu_nms.h"
 #include <stdlib.h>
 #include <string.h>
-
-/* One array of boxes and then of scores, on both sides, kept for the life of the process. */
-static struct {
-    pthread_mutex_t lock;
-    dnt_stream stream;
-    dnt_scratch host, device;
-    dnt_gpu_nms_jobs jobs;
-} gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-enum { ON_OBJECTNESS = 0 }; /* in place of a number of classes */
-
-static float *scores_of(dnt_host_box *box, size_t classes) {
-    return classes == ON_OBJECTNESS ? &box->objectness : box->scores;
-}
-
-static dnt_rect rect_of(const dnt_host_box *box) {
-    return (dnt_rect){box->x, box->y, box->width, box->height};
-}
-
-static dnt_status run_on_gpu(dnt_hooks hooks, dnt_host_box *boxes, size_t count, size_t classes,
-                             dnt_nms_rule rule) {
-    const dnt_backend *backend = hooks.backend;
-    size_t columns = classes == ON_OBJECTNESS ? 1 : classes, row_bytes = columns * sizeof(float);
-    size_t rect_bytes = count * sizeof(dnt_rect), bytes = rect_bytes + count * row_bytes;
-    DNT_TRY(backend->device->select(hooks.device));
-    if (!gpu.stream) DNT_TRY(backend->streams->open(&gpu.stream));
-    DNT_TRY(dnt_reserve(backend, DNT_PINNED_MEMORY, bytes, &gpu.host));
-    DNT_TRY(dnt_reserve(backend, DNT_DEVICE_MEMORY, bytes, &gpu.device));
-    dnt_rect *rects = (dnt_rect *)gpu.host.start;
-    char *rows = gpu.host.start + rect_bytes;
-    float *rows_on_card = (float *)(gpu.device.start + rect_bytes);
-    for (size_t i = 0; i < count; i++) {
-        rects[i] = rect_of(&boxes[i]);
-        memcpy(rows + i * row_bytes, scores_of(&boxes[i], classes), row_bytes);
-    }
-    DNT_TRY(backend->memory->copy(gpu.device.start, rects, bytes, gpu.stream));
-    DNT_TRY(backend->operators->nms_sort((float *)gpu.device.start, rows_on_card, (int)count,
-                                         (int)columns, rule.overlap, rule.beta, gpu.stream));
-    DNT_TRY(backend->memory->copy(rows, rows_on_card, count * row_bytes, gpu.stream));
-    DNT_TRY(backend->streams->finish(gpu.stream));
-    for (size_t i = 0; i < count; i++)
-        memcpy(scores_of(&boxes[i], classes), rows + i * row_bytes, row_bytes);
-    return DNT_OK;
-}
-
-/* `pairs` is the sum of each class's squared count. */
-static bool is_quicker_on_gpu(int count, int classes, double pairs) {
-    const double comparison = 1.5, round_trip = 60e3, moving_a_score = 1; /* nanoseconds */
-    return comparison * pairs >= round_trip + moving_a_score * count * classes;
-}
-
-static bool done_on_gpu(const dnt_host *host, dnt_host_box *boxes, int count, int classes,
-                        double pairs, dnt_nms_rule rule) {
-    if (!is_quicker_on_gpu(count, classes, pairs)) return false;
-    dnt_hooks hooks = dnt_active_hooks(host);
-    if (hooks.extent != DNT_HOOK_EVERYTHING || !hooks.backend->is_gpu ||
-        pthread_mutex_trylock(&gpu.lock) != 0)
-        return false;
-    void *hosts_device = hooks.backend->device->save();
-    dnt_status status = run_on_gpu(hooks, boxes, count, classes, rule);
-    hooks.backend->device->restore(hosts_device);
-    if (status == DNT_OK)
-        gpu.jobs.done++;
-    else if (gpu.jobs.failed++ == 0)
-        dnt_tell("NMS failed on the GPU, and runs on the CPU where it does: %s", dnt_error());
-    pthread_mutex_unlock(&gpu.lock);
-    return status == DNT_OK;
-}
-
-dnt_gpu_nms_jobs dnt_count_gpu_nms_jobs(void) {
-    pthread_mutex_lock(&gpu.lock);
-    dnt_gpu_nms_jobs jobs = gpu.jobs;
-    pthread_mutex_unlock(&gpu.lock);
-    return jobs;
-}
 
 /* Rises as the score falls, and then with the box's index, which is its low half. */
 static uint64_t sort_key(float score, uint32_t index) {
@@ -98,7 +21,7 @@ static int by_key(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-static const uint64_t *sorted_keys(uint64_t *keys, int count) {
+static void sort_keys(uint64_t *keys, int count) {
     /* Most classes have a handful, for which calling qsort costs more than all the rest. */
     enum { HANDFUL = 8 };
     if (count > HANDFUL) qsort(keys, count, sizeof *keys, by_key);
@@ -108,7 +31,6 @@ static const uint64_t *sorted_keys(uint64_t *keys, int count) {
             *place = place[-1];
         *place = next;
     }
-    return keys;
 }
 
 enum { LANES = 8, FEWEST_FOR_VECTORS = 3 };
@@ -159,24 +81,17 @@ static bool survives(dnt_rect box, survivor_block *blocks, int *count, dnt_nms_r
     return true;
 }
 
-typedef struct {
-    dnt_host_box box;
-    int last_class; /* the last in which it scores, or -1 */
-} candidate;
-
 /* The order that a stable sort by each class in turn leaves. */
 static int as_stock_sorts(const void *first, const void *second) {
-    const candidate *a = first, *b = second;
+    const dnt_host_box *a = first, *b = second;
     if (a->last_class != b->last_class) return b->last_class - a->last_class;
     for (int c = a->last_class; c >= 0; c--)
-        if (a->box.scores[c] != b->box.scores[c])
-            return a->box.scores[c] > b->box.scores[c] ? -1 : 1;
-    return a->box.position - b->box.position;
+        if (a->scores[c] != b->scores[c]) return a->scores[c] > b->scores[c] ? -1 : 1;
+    return a->position - b->position;
 }
 
 /* Sorts the boxes as stock would, and counts those that score in each class. */
-static void sort_and_count(dnt_host_box *boxes, int count, int classes, candidate *candidates,
-                           int *restrict counts) {
+static void sort_and_count(dnt_host_box *boxes, int count, int classes, int *restrict counts) {
     for (int i = 0; i < count; i++) {
         const float *restrict scores = boxes[i].scores;
         int end = 0;
@@ -185,15 +100,13 @@ static void sort_and_count(dnt_host_box *boxes, int count, int classes, candidat
             counts[c] += scored;
             end = dnt_max(end, -scored & (c + 1)); /* without a branch, so that it vectorises */
         }
-        candidates[i] = (candidate){boxes[i], end - 1};
+        boxes[i].last_class = end - 1;
     }
-    qsort(candidates, count, sizeof *candidates, as_stock_sorts);
-    for (int i = 0; i < count; i++)
-        boxes[i] = candidates[i].box;
+    qsort(boxes, count, sizeof *boxes, as_stock_sorts);
 }
 
 /* `counts` becomes where each class's keys end. */
-static bool suppress_on_cpu(const candidate *sorted, int count, int classes, int *counts,
+static bool suppress_on_cpu(const dnt_host_box *sorted, int count, int classes, int *counts,
                             dnt_nms_rule rule) {
     int scored = 0;
     for (int c = 0; c < classes; c++) {
@@ -205,13 +118,13 @@ static bool suppress_on_cpu(const candidate *sorted, int count, int classes, int
     survivor_block *survivors = (survivor_block *)(keys + scored);
     for (int i = 0; i < count; i++)
         for (int c = 0; c <= sorted[i].last_class; c++)
-            if (sorted[i].box.scores[c] > 0)
-                keys[counts[c]++] = sort_key(sorted[i].box.scores[c], i);
+            if (sorted[i].scores[c] > 0) keys[counts[c]++] = sort_key(sorted[i].scores[c], i);
     for (int c = 0, first = 0; c < classes; first = counts[c++]) {
-        const uint64_t *best_first = sorted_keys(keys + first, counts[c] - first);
+        uint64_t *best_first = keys + first;
+        sort_keys(best_first, counts[c] - first);
         for (int i = 0, survived = 0; i < counts[c] - first; i++) {
-            const dnt_host_box *box = &sorted[index_of(best_first[i])].box;
-            if (!survives(rect_of(box), survivors, &survived, rule)) box->scores[c] = 0;
+            const dnt_host_box *box = &sorted[index_of(best_first[i])];
+            if (!survives(dnt_rect_of(box), survivors, &survived, rule)) box->scores[c] = 0;
         }
     }
     free(keys);
@@ -220,36 +133,48 @@ static bool suppress_on_cpu(const candidate *sorted, int count, int classes, int
 
 bool dnt_hook_suppress_by_class(const dnt_host *host, dnt_host_box *boxes, int count, int classes,
                                 float overlap, float beta) {
-    dnt_nms_rule rule = {overlap, beta};
-    candidate *candidates = malloc(count * sizeof *candidates + classes * sizeof(int));
-    if (!candidates) return false;
-    int *counts = memset(candidates + count, 0, classes * sizeof(int));
-    sort_and_count(boxes, count, classes, candidates, counts);
-    double pairs = 0;
+    dnt_nms_job job = {.boxes = boxes, .count = count, .classes = classes, .rule = {overlap, beta}};
+    int *counts = calloc(classes, sizeof *counts);
+    if (!counts) return false;
+    sort_and_count(boxes, count, classes, counts);
     for (int c = 0; c < classes; c++)
-        pairs += (double)counts[c] * (counts[c] - 1);
-    bool done = pairs == 0 || done_on_gpu(host, boxes, count, classes, pairs, rule) ||
-                suppress_on_cpu(candidates, count, classes, counts, rule);
-    free(candidates);
+        job.pairs += (double)counts[c] * (counts[c] - 1);
+    bool done = job.pairs == 0 || dnt_suppress_on_gpu(host, &job) ||
+                suppress_on_cpu(boxes, count, classes, counts, job.rule);
+    free(counts);
     return done;
+}
+
+typedef struct {
+    uint64_t *keys;
+    int count;
+} key_list;
+
+static void sort_key_list(void *list) {
+    sort_keys(((key_list *)list)->keys, ((key_list *)list)->count);
 }
 
 bool dnt_hook_suppress_by_objectness(const dnt_host *host, dnt_host_box *boxes, int count,
                                      float overlap) {
-    dnt_nms_rule rule = {overlap, 0};
     uint64_t *keys = malloc((count + 1) * (sizeof *keys + sizeof *boxes) + survivor_bytes(count));
     if (!keys) return false;
     dnt_host_box *given = memcpy(keys + count, boxes, count * sizeof *boxes);
     survivor_block *survivors = (survivor_block *)(given + count);
     for (int i = 0; i < count; i++)
         keys[i] = sort_key(boxes[i].objectness, i);
-    const uint64_t *best_first = sorted_keys(keys, count);
-    for (int i = 0; i < count; i++)
-        boxes[i] = given[index_of(best_first[i])];
-    /* Losers drop out early and survivors fill whole blocks, so a pair costs a sixth as much. */
-    if (!done_on_gpu(host, boxes, count, ON_OBJECTNESS, (double)count * count / 6, rule))
-        for (int i = 0, survived = 0; i < count; i++)
-            if (!survives(rect_of(&boxes[i]), survivors, &survived, rule)) boxes[i].objectness = 0;
+    /* Losers drop out early and survivors fill whole blocks, so a pair costs a sixth as much. The
+     * card needs no order, so the sort can hide behind its work. */
+    key_list list = {keys, count};
+    dnt_nms_job job = {
+        given,         count, DNT_ON_OBJECTNESS, {overlap, 0}, (double)count * count / 6,
+        sort_key_list, &list};
+    bool is_done = dnt_suppress_on_gpu(host, &job);
+    if (!is_done) sort_keys(keys, count);
+    for (int i = 0, survived = 0; i < count; i++) {
+        boxes[i] = given[index_of(keys[i])];
+        if (!is_done && !survives(dnt_rect_of(&boxes[i]), survivors, &survived, job.rule))
+            boxes[i].objectness = 0;
+    }
     free(keys);
     return true;
 }

@@ -25,7 +25,7 @@ static dnt_host_box *list_boxes(const detection *dets, int count) {
     dnt_host_box *boxes = malloc((count + 1) * (sizeof *boxes + sizeof *dets));
     for (int i = 0; boxes && i < count; i++) {
         box b = dets[i].bbox;
-        boxes[i] = (dnt_host_box){b.x, b.y, b.w, b.h, dets[i].objectness, i, dets[i].prob};
+        boxes[i] = (dnt_host_box){b.x, b.y, b.w, b.h, dets[i].objectness, i, dets[i].prob, 0};
     }
     return boxes;
 }
