@@ -60,22 +60,16 @@ static bool finds_the_same(model_files model, dnt_options options, dnt_picture p
                            box_list expected) {
     dnt_detector *detector;
     if (dnt_open(model.cfg, model.weights, &options, &detector)) return false;
-    int count = 0;
-    const dnt_box *boxes =
-        dnt_detect(detector, &picture, 1) ? NULL : dnt_boxes(detector, 0, &count);
-    bool same = boxes && count == expected.count &&
-                memcmp(boxes, expected.boxes, count * sizeof *boxes) == 0;
+    bool same =
+        !dnt_detect(detector, &picture, 1) && are_identical(boxes_of(detector, 0), expected);
     dnt_close(detector);
     return same;
 }
-
-static void ignore_message(void *context, dnt_severity severity, const char *text) {}
 
 static void check_beside(bool (*take_turn)(neighbour *)) {
     model_files model = trained_model("shapes-v3");
     dnt_picture picture = load_picture("models/shapes.jpg");
     dnt_options options = options_for(DNT_FP16);
-    options.on_message = ignore_message;
     box_list expected = detect_one(open_detector(model, options), picture);
     CHECK(expected.count > 0);
     neighbour n = {take_turn, current_context()};

@@ -99,6 +99,17 @@ dnt_detector *open_detector(model_files model, dnt_options options) {
     return at_end(close_detector, detector);
 }
 
+box_list boxes_of(const dnt_detector *detector, int picture) {
+    box_list list;
+    list.boxes = (dnt_box *)dnt_boxes(detector, picture, &list.count);
+    return list;
+}
+
+bool are_identical(box_list a, box_list b) {
+    return a.count == b.count && a.count > 0 &&
+           memcmp(a.boxes, b.boxes, a.count * sizeof(dnt_box)) == 0;
+}
+
 box_list detect_one(dnt_detector *detector, dnt_picture picture) {
     box_list list;
     OK(dnt_detect(detector, &picture, 1));

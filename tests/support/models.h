@@ -34,6 +34,10 @@ dnt_options options_for(dnt_mode mode);
 /* Gathers the warnings of a detector with these options, a line each. */
 char **hear_warnings(dnt_options *options);
 dnt_detector *open_detector(model_files model, dnt_options options);
+/* They belong to the detector. */
+box_list boxes_of(const dnt_detector *detector, int picture);
+/* Bit for bit. False if there are none. */
+bool are_identical(box_list a, box_list b);
 box_list detect_one(dnt_detector *detector, dnt_picture picture);
 
 typedef struct {

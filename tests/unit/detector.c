@@ -1,17 +1,6 @@
 /* darknet_turbo.h as a caller meets it, on the CPU and on the GPU. */
 #include "support/models.h"
 
-static box_list boxes_of(const dnt_detector *detector, int picture) {
-    box_list list;
-    list.boxes = (dnt_box *)dnt_boxes(detector, picture, &list.count);
-    return list;
-}
-
-static bool are_identical(box_list a, box_list b) {
-    return a.count == b.count && a.count > 0 &&
-           memcmp(a.boxes, b.boxes, a.count * sizeof(dnt_box)) == 0;
-}
-
 static void check_agreement(box_list a, box_list b) {
     agreement tally = {0};
     tally_agreement(a, b, 0.25f, &tally);
