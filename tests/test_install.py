@@ -21,7 +21,6 @@ from support.programs import (
 )
 
 CPU = {"DARKNET_TURBO": "cpu"}
-STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only")
 # Outside this build's make, and without CUDA, whose kernels take minutes.
 MAKE = ("env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", "-s", f"-j{os.cpu_count()}", "NVCC=")
 
@@ -98,19 +97,23 @@ def test_only_the_headers_functions_are_exported():
     assert not re.search(r"NEEDED +lib(?!(c|m|dl|rt|pthread)\.)", needed)
 
 
+def check_compiles_as_c_and_cpp(text, *flags):
+    Path("user.c").write_text(text)
+    for compiler in (("cc", "-std=c99"), ("c++", "-xc++", "-std=c++11")):
+        run(
+            *compiler, *flags, "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only", "user.c"
+        )
+
+
 def test_headers_compile_as_c_and_cpp():
     for header in ROOT.glob("plugin/*.h"):
-        Path("user.c").write_text(
+        check_compiles_as_c_and_cpp(
             f'#include "{header}"\ndnt_options options = DNT_DEFAULT_OPTIONS;\n'
         )
-        for compiler in (("cc", "-std=c99"), ("c++", "-xc++", "-std=c++11")):
-            run(*compiler, *STRICT, "user.c")
 
 
 def test_the_hooks_header_compiles_as_c_and_cpp():
-    for compiler in (("cc", "-xc", "-std=c99"), ("c++", "-xc++", "-std=c++11")):
-        Path("hook.c").write_text('#include "engine/drop_in.h"\n')
-        run(*compiler, *STRICT, "-I", ROOT / "plugin", "hook.c")
+    check_compiles_as_c_and_cpp('#include "engine/drop_in.h"\n', "-I", ROOT / "plugin")
 
 
 def test_c_examples():

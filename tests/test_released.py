@@ -30,8 +30,8 @@ INCLUDE_ALL = "#include <darknet_turbo_image.h>\n#include <stdio.h>\n"
 GROWING = {"dnt_options", "dnt_resize_options", "dnt_head"}
 
 
-def run_old_program(source, *arguments, compiler=("cc",)):
-    run(*compiler, "-I", RELEASED / "include", source, "-L", BUILD, "-ldarknet_turbo", "-o", "old")
+def run_old_program(source, *arguments, compiler="cc"):
+    run(compiler, "-I", RELEASED / "include", source, "-L", BUILD, "-ldarknet_turbo", "-o", "old")
     return run("./old", *arguments, env={"LD_LIBRARY_PATH": str(BUILD)}).out
 
 
@@ -58,16 +58,12 @@ def test_detector_program_finds_the_same_boxes():
     assert_close(found, detections(PICTURE)[0]["objects"])
 
 
-def run_operators():
-    need_cuda_build()
-    return run_old_program(
-        RELEASED / "operators.c", compiler=(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc",)
-    )
-
-
 def test_operator_program_runs_or_says_that_there_is_no_card():
+    need_cuda_build()
+    nvcc = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
+    printed = run_old_program(RELEASED / "operators.c", compiler=nvcc)
     results = ["cast 3 5", "resize 1 1 2 2", "flip 2 1", "head 0.5 0.5 0 0 0.5 0.5", "nms 0 0.75"]
-    assert run_operators().splitlines() == (results if has_gpu() else ["no device"])
+    assert printed.splitlines() == (results if has_gpu() else ["no device"])
 
 
 def test_every_function_keeps_its_type_and_is_exported():

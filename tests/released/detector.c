@@ -1,5 +1,8 @@
-/* Calls every function of release 1.0.0's darknet_turbo.h:  detector CFG WEIGHTS PIXELS WIDTH
- * HEIGHT PIXELS is a file of packed RGB. It prints each box's class and rectangle. */
+/* Calls every function of release 1.0.0's darknet_turbo.h.
+ *
+ *   detector CFG WEIGHTS PIXELS WIDTH HEIGHT
+ *
+ * PIXELS is a file of packed RGB. It prints each box's class and rectangle. */
 #include <darknet_turbo.h>
 #include <stdio.h>
 #include <stdlib.h>
