@@ -33,6 +33,15 @@ int dnt_count_cores(void) {
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
 }
 
+bool dnt_start_thread(pthread_t *thread, void *(*body)(void *), void *argument) {
+    sigset_t all, callers;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    bool started = pthread_create(thread, NULL, body, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    return started;
+}
+
 static void take_parts(void) {
     for (size_t left = pool.unclaimed; left > 0; left = pool.unclaimed) {
         if (!atomic_compare_exchange_weak(&pool.unclaimed, &left, left - 1)) continue;
@@ -65,13 +74,8 @@ static void *serve(void *unused) {
 static void start_threads(void) {
     pool.started = true;
     sem_init(&pool.alarm, 0, 0);
-    /* The program's signals are for its own threads. */
-    sigset_t all, callers;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
     for (int spare = dnt_count_cores() / 2; spare > 0 && pool.running < MOST_THREADS; spare--)
-        pool.running += pthread_create(&pool.threads[pool.running], NULL, serve, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+        pool.running += dnt_start_thread(&pool.threads[pool.running], serve, NULL);
 }
 
 void dnt_split_work(dnt_range_work *work, void *context, size_t count, size_t grain) {

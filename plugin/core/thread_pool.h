@@ -1,5 +1,7 @@
 /* Host work that is bound by memory, of which one core gets only a small share. */
 #pragma once
+#include <pthread.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #ifdef __cplusplus
@@ -8,6 +10,9 @@ extern "C" {
 
 /* Those that this process may use. */
 int dnt_count_cores(void);
+
+/* It gets none of the program's signals. */
+bool dnt_start_thread(pthread_t *thread, void *(*body)(void *), void *argument);
 
 /* Has `work` do items [0, count) in ranges of about `grain`, on up to eight cores. Returns when all
  * are done. While the other cores serve another caller, this thread does it all. */
