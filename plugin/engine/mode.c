@@ -26,6 +26,12 @@ dnt_status dnt_read_fusion_switch(bool *fuses) {
     return DNT_FAIL(DNT_BAD_ARGUMENT, "DARKNET_TURBO_FUSION=%.40s is neither on nor off", value);
 }
 
+void *dnt_visit_card(const dnt_backend *backend, int device) {
+    void *callers_device = backend->device->save();
+    backend->device->select(device);
+    return callers_device;
+}
+
 #ifndef DNT_WITH_CUDA
 const dnt_backend *dnt_cuda_backend(void) {
     return NULL;

@@ -17,5 +17,8 @@ const char *dnt_asked_name(dnt_asked asked);
 /* DARKNET_TURBO_FUSION, which is on or off. */
 dnt_status dnt_read_fusion_switch(bool *fuses);
 
+/* Makes current a card that was selected before. Returns what the back end's `restore` takes. */
+void *dnt_visit_card(const dnt_backend *backend, int device);
+
 /* The CUDA backend with `device` current, if its kernels run there. */
 dnt_status dnt_select_gpu(int device, const dnt_backend **backend);

@@ -1,5 +1,7 @@
 #include "engine/model.h"
 
+#include "engine/mode.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -11,19 +13,29 @@ typedef struct {
     void *staging;
 } packer;
 
-dnt_status dnt_model_open(dnt_graph *graph, const dnt_backend *backend, int device,
-                          dnt_model **model) {
+static dnt_status make_model(const dnt_graph *graph, const dnt_backend *backend, int device,
+                             dnt_model **model) {
     *model = malloc(sizeof **model);
-    if (!*model) {
-        dnt_graph_free(graph);
-        return DNT_OUT_OF_MEMORY;
-    }
+    if (!*model) return DNT_OUT_OF_MEMORY;
     **model = (dnt_model){.graph = *graph,
                           .backend = backend,
                           .device = device,
                           .holders = 1,
                           .lock = PTHREAD_MUTEX_INITIALIZER};
+    return DNT_OK;
+}
+
+dnt_status dnt_model_open(dnt_graph *graph, const dnt_backend *backend, int device,
+                          dnt_model **model) {
+    dnt_status status = make_model(graph, backend, device, model);
+    if (status) dnt_graph_free(graph);
     *graph = (dnt_graph){0};
+    return status;
+}
+
+dnt_status dnt_model_copy(dnt_model *source, int device, dnt_model **copy) {
+    DNT_TRY(make_model(&source->graph, source->backend, device, copy));
+    dnt_model_hold((*copy)->lender = source);
     return DNT_OK;
 }
 
@@ -41,7 +53,14 @@ void dnt_model_release(dnt_model *model) {
     if (!model || --model->holders > 0) return;
     free_constants(model, &model->halves);
     free_constants(model, &model->floats);
-    dnt_graph_free(&model->graph);
+    if (model->lender) {
+        const dnt_device_table *device = model->backend->device;
+        void *own_device = dnt_visit_card(model->backend, model->lender->device);
+        dnt_model_release(model->lender);
+        device->restore(own_device);
+    } else {
+        dnt_graph_free(&model->graph);
+    }
     pthread_mutex_destroy(&model->lock);
     free(model);
 }

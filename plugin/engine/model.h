@@ -12,8 +12,9 @@ typedef struct {
     void *(*of_layer)[DNT_FILTER_ROLES];
 } dnt_constants;
 
-typedef struct {
+typedef struct dnt_model {
     dnt_graph graph;
+    struct dnt_model *lender; /* whose graph this is, or null for its own */
     const dnt_backend *backend;
     int device;
     atomic_int holders;
@@ -24,6 +25,8 @@ typedef struct {
 /* Takes the graph over, also on failure. */
 dnt_status dnt_model_open(dnt_graph *graph, const dnt_backend *backend, int device,
                           dnt_model **model);
+/* The same graph with another copy of the packed weights, on `device`. */
+dnt_status dnt_model_copy(dnt_model *source, int device, dnt_model **copy);
 void dnt_model_hold(dnt_model *model);
 void dnt_model_release(dnt_model *model);
 

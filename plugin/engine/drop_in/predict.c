@@ -48,8 +48,7 @@ static void close_network(session *s) {
 static void close_model(session *s) {
     if (s->model) {
         const dnt_backend *backend = s->model->backend;
-        void *hosts_device = backend->device->save();
-        backend->device->select(s->model->device);
+        void *hosts_device = dnt_visit_card(backend, s->model->device);
         close_network(s);
         backend->operators->transfer_close(s->transfer);
         dnt_model_release(s->model);
