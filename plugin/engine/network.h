@@ -10,6 +10,7 @@ typedef struct {
     const dnt_constants *constants;
     dnt_program program; /* for a full batch */
     int batch;
+    bool keeps_kernels; /* a short batch runs those of the full one, and so rounds alike */
     dnt_tensor input;
     dnt_head_input *heads;
     int head_count;
