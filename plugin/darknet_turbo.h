@@ -12,8 +12,9 @@
  * why.
  *
  * Threads: any thread may use a detector, but one at a time; a call that finds it in use returns
- * DNT_BUSY. For parallel work give each thread a detector from dnt_share(). Opening and detecting
- * make the detector's card the thread's current CUDA device; dnt_close leaves the device as it was.
+ * DNT_BUSY. For parallel work use darknet_turbo_queue.h, or give each thread a detector from
+ * dnt_share(). Opening and detecting make the detector's card the thread's current CUDA device;
+ * dnt_close leaves the device as it was.
  */
 #ifndef DARKNET_TURBO_H
 #define DARKNET_TURBO_H
@@ -137,6 +138,38 @@ typedef struct {
  * ask before it allocates. */
 DNT_API dnt_status dnt_check_picture(const dnt_picture *picture);
 
+typedef enum { DNT_BT601, DNT_BT709 } dnt_matrix;
+
+typedef struct {
+    int left, top, width, height;
+} dnt_crop;
+
+/* A picture as a decoder or a camera gives it. Set `size`, and start the rest from zero. Later
+ * versions only add fields. */
+typedef struct {
+    size_t size; /* sizeof(dnt_frame) as the caller was compiled */
+    /* Y, U and V; Y and the pairs; or the one plane of other formats. A later plane that is null
+     * follows the one before it. */
+    const void *planes[3];
+    /* Bytes from row to row. A first 0 means packed rows, and a later 0 is as in a dnt_picture. */
+    size_t pitches[3];
+    int width, height;
+    dnt_format format;
+    int on_device; /* the planes are in the memory of the detector's card */
+    /* The part that the network sees, or all zeros for the whole. Boxes are fractions of the whole
+     * frame either way. */
+    dnt_crop crop;
+    dnt_matrix matrix; /* of YUV */
+    int full_range;    /* YUV runs from 0 to 255, as in JPEG */
+    /* The pixels are read only after the work that is now on this cudaStream_t, and after this
+     * cudaEvent_t. Null waits for nothing, so give the default stream as cudaStreamLegacy. */
+    struct CUstream_st *stream;
+    struct CUevent_st *event;
+} dnt_frame;
+
+/* The same pixels as a frame. */
+DNT_API dnt_frame dnt_frame_of(dnt_picture picture);
+
 typedef struct {
     float x, y, width, height; /* centre and size as fractions of the picture; not clipped */
     float score;
@@ -160,6 +193,15 @@ DNT_API dnt_status dnt_share(const dnt_detector *source, const dnt_options *opti
  * is invalid, or whose output is not finite, fails alone: the call returns the first such failure,
  * and the others have their boxes. */
 DNT_API dnt_status dnt_detect(dnt_detector *detector, const dnt_picture *pictures, int count);
+
+/* dnt_detect for frames. */
+DNT_API dnt_status dnt_detect_frames(dnt_detector *detector, const dnt_frame *frames, int count);
+
+/* Host memory to decode into, which cards read without a copy by the CPU. It is ordinary memory if
+ * the detector runs on the CPU. Allocating and freeing are slow, so reuse it. It may outlive the
+ * detector, and serve others. Freeing null is harmless. */
+DNT_API dnt_status dnt_allocate_pinned(const dnt_detector *detector, size_t bytes, void **memory);
+DNT_API void dnt_free_pinned(void *memory);
 
 /* dnt_detect in two halves, so that the caller can work while the card does. Submit up to `batch`
  * pictures, keep their pixels unchanged, then collect before submitting again. With an invalid

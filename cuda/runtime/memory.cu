@@ -1,4 +1,4 @@
-// Memory and streams.
+// Memory, streams and events.
 #include "runtime/operators.cuh"
 
 #include <string.h>
@@ -26,7 +26,7 @@ dnt_status allocate(dnt_memory memory, size_t bytes, void **zeroed) {
     void *pointer;
     bytes += bytes == 0;
     if (memory == DNT_PINNED_MEMORY) {
-        DNT_CUDA(cudaHostAlloc(&pointer, bytes, cudaHostAllocMapped));
+        DNT_CUDA(cudaHostAlloc(&pointer, bytes, cudaHostAllocMapped | cudaHostAllocPortable));
         *zeroed = memset(pointer, 0, bytes);
         return DNT_OK;
     }
@@ -44,6 +44,22 @@ dnt_status copy(void *target, const void *source, size_t bytes, dnt_stream strea
     return check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream), "copying");
 }
 
+dnt_status copy_rows(void *target, size_t target_pitch, const void *source, size_t source_pitch,
+                     size_t bytes, size_t rows, dnt_stream stream) {
+    if (target_pitch == bytes && source_pitch == bytes)
+        return copy(target, source, bytes * rows, stream);
+    return check(cudaMemcpy2DAsync(target, target_pitch, source, source_pitch, bytes, rows,
+                                   cudaMemcpyDefault, stream),
+                 "copying rows");
+}
+
+dnt_whereabouts locate(const void *pointer) {
+    cudaPointerAttributes found;
+    if (cudaPointerGetAttributes(&found, pointer)) return {false, -1};
+    return {found.type == cudaMemoryTypeHost && found.devicePointer == pointer,
+            found.type == cudaMemoryTypeDevice ? found.device : -1};
+}
+
 // It does not wait for the legacy default stream, nor that for it.
 dnt_status open_stream(dnt_stream *stream) {
     return check(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking), "creating a stream");
@@ -56,10 +72,32 @@ void close_stream(dnt_stream stream) {
     cudaStreamDestroy(stream);
 }
 
+dnt_status open_event(dnt_event *event) {
+    return check(cudaEventCreateWithFlags(event, cudaEventDisableTiming), "creating an event");
+}
+
+void close_event(dnt_event event) {
+    if (event) cudaEventDestroy(event);
+}
+
+dnt_status record(dnt_event event, dnt_stream stream) {
+    return check(cudaEventRecord(event, stream), "recording an event");
+}
+
+dnt_status follow(dnt_stream stream, dnt_event event) {
+    return check(cudaStreamWaitEvent(stream, event), "waiting for an event");
+}
+
+dnt_status await(dnt_event event) {
+    RelaxedCapture relaxed;
+    return check(cudaEventSynchronize(event), "waiting for an event");
+}
+
 } // namespace
 
-const dnt_memory_table MEMORY_TABLE = {allocate, release, copy, clear};
-const dnt_stream_table STREAM_TABLE = {open_stream, close_stream, finish};
+const dnt_memory_table MEMORY_TABLE = {allocate, release, copy, copy_rows, clear, locate};
+const dnt_stream_table STREAM_TABLE = {open_stream, close_stream, finish, open_event,
+                                       close_event, record,       follow, await};
 
 dnt_status Scratch::allocate(size_t bytes) {
     Card card;

@@ -137,13 +137,13 @@ bool queue_jpeg(jpeg_queue *queue, frame *f) {
 static bool place_on_card(jpeg_queue *queue) {
     size_t bytes = 0;
     for (int i = 0; i < queue->count; i++)
-        bytes += dnt_align(dnt_picture_bytes(queue->pictures[i]));
+        bytes += dnt_align(queue->pictures[i]->pitch * queue->pictures[i]->height);
     if (dnt_reserve(dnt_cuda_backend(), DNT_DEVICE_MEMORY, bytes, &queue->on_card)) return false;
     uint8_t *next = (uint8_t *)queue->on_card.start;
     for (int i = 0; i < queue->count; i++) {
         queue->pictures[i]->pixels = next;
         queue->targets[i] = (nvjpegImage_t){{next}, {queue->pictures[i]->pitch}};
-        next += dnt_align(dnt_picture_bytes(queue->pictures[i]));
+        next += dnt_align(queue->pictures[i]->pitch * queue->pictures[i]->height);
     }
     return true;
 }

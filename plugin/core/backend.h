@@ -2,7 +2,7 @@
  * plugin/cpu/ both fill them in, so the code above is the same with and without a GPU. */
 #pragma once
 #include "core/math/head.h"
-#include "core/math/pixel.h"
+#include "core/math/source.h"
 #include "core/status.h"
 #include "core/task.h"
 
@@ -11,6 +11,13 @@ extern "C" {
 #endif
 
 typedef enum { DNT_DEVICE_MEMORY, DNT_PINNED_MEMORY } dnt_memory;
+typedef struct CUevent_st *dnt_event;
+
+/* Whose memory a pointer is in. */
+typedef struct {
+    bool is_pinned; /* host memory that kernels read at the same address */
+    int card;       /* whose own memory it is, or -1 */
+} dnt_whereabouts;
 
 /* A head's raw input: entry `channel` of `cell` is at picture * picture_step + channel *
  * channel_step + cell * cell_step, which covers darknet's planes and a program's tensors. */
@@ -54,13 +61,22 @@ typedef struct {
     dnt_status (*allocate)(dnt_memory memory, size_t bytes, void **zeroed);
     void (*release)(dnt_memory memory, void *pointer);
     dnt_status (*copy)(void *target, const void *source, size_t bytes, dnt_stream stream);
+    dnt_status (*copy_rows)(void *target, size_t target_pitch, const void *source,
+                            size_t source_pitch, size_t bytes, size_t rows, dnt_stream stream);
     dnt_status (*clear)(void *target, size_t bytes, dnt_stream stream);
+    dnt_whereabouts (*locate)(const void *pointer);
 } dnt_memory_table;
 
 typedef struct {
     dnt_status (*open)(dnt_stream *stream);
     void (*close)(dnt_stream stream);
     dnt_status (*finish)(dnt_stream stream);
+    dnt_status (*open_event)(dnt_event *event);
+    void (*close_event)(dnt_event event);
+    dnt_status (*record)(dnt_event event, dnt_stream stream);
+    /* The stream's later work waits for the event, or else the calling thread does. */
+    dnt_status (*follow)(dnt_stream stream, dnt_event event);
+    dnt_status (*await)(dnt_event event);
 } dnt_stream_table;
 
 typedef struct {

@@ -4,7 +4,6 @@
 #include "engine/layer_outputs.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static dnt_status enter(dnt_detector *detector) {
     if (!detector) return DNT_FAIL(DNT_BAD_ARGUMENT, "the detector is null");
@@ -19,19 +18,36 @@ static dnt_status leave(dnt_detector *detector, dnt_status status) {
     return status;
 }
 
-static dnt_status check_call(const dnt_detector *detector, const dnt_picture *pictures, int count) {
-    if (detector->submitted)
-        return DNT_FAIL(DNT_BUSY, "the pictures submitted before have not been collected");
-    if (count < 0 || (count > 0 && !pictures))
-        return DNT_FAIL(DNT_BAD_ARGUMENT, "the pictures are null, or their count is negative");
-    return DNT_OK;
+/* The caller's pictures, or else its frames. */
+typedef struct {
+    const dnt_picture *pictures;
+    const dnt_frame *frames;
+    int count;
+} call;
+
+static dnt_frame frame_at(call given, int index) {
+    return given.frames ? given.frames[index] : dnt_frame_of(given.pictures[index]);
 }
 
-/* A total order, so that results do not depend on which block of the GPU finished first. */
-static int best_first(const void *first, const void *second) {
-    const dnt_box *a = first, *b = second;
-    if (a->score != b->score) return a->score > b->score ? -1 : 1;
-    return a->origin != b->origin ? a->origin - b->origin : a->class_id - b->class_id;
+static dnt_status check_frame(const dnt_detector *detector, const dnt_frame *frame) {
+    return dnt_check_frame(frame, detector->model->backend->is_gpu);
+}
+
+static bool is_running(const dnt_detector *detector) {
+    return detector->pipeline.count > 0;
+}
+
+static dnt_status select_card(const dnt_detector *detector) {
+    return detector->model->backend->device->select(detector->model->device);
+}
+
+static dnt_status check_call(const dnt_detector *detector, call given) {
+    if (is_running(detector))
+        return DNT_FAIL(DNT_BUSY, "the pictures submitted before have not been collected");
+    if (given.count < 0 || (given.count > 0 && !given.pictures && !given.frames))
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "the pictures are null, or their count is negative");
+    /* It is also the step from one frame to the next. */
+    return given.frames && given.count > 0 ? dnt_check_frame_size(given.frames->size) : DNT_OK;
 }
 
 static dnt_status reserve(void **array, size_t *room, size_t needed, size_t size) {
@@ -47,34 +63,44 @@ static size_t first_box(const dnt_detector *detector, size_t picture) {
     return picture ? detector->outcomes[picture - 1].end : 0;
 }
 
-static dnt_status add_outcome(dnt_detector *detector, dnt_outcome outcome, const dnt_box *boxes,
-                              int count) {
-    size_t first = first_box(detector, detector->pictures);
-    DNT_TRY(reserve((void **)&detector->boxes, &detector->box_room, first + count, sizeof *boxes));
+/* With room for its boxes. */
+static dnt_status add_outcome(dnt_detector *detector, dnt_outcome outcome, int count) {
+    outcome.end = first_box(detector, detector->pictures) + count;
+    DNT_TRY(reserve((void **)&detector->boxes, &detector->box_room, outcome.end, sizeof(dnt_box)));
     DNT_TRY(reserve((void **)&detector->outcomes, &detector->picture_room, detector->pictures,
                     sizeof outcome));
-    if (count > 0) memcpy(detector->boxes + first, boxes, count * sizeof *boxes);
-    qsort(detector->boxes + first, count, sizeof *boxes, best_first);
-    outcome.end = first + count;
     detector->outcomes[detector->pictures++] = outcome;
     return DNT_OK;
 }
 
 static dnt_status gather(dnt_detector *detector) {
     dnt_pipeline *pipeline = &detector->pipeline;
-    dnt_status status = dnt_pipeline_collect(pipeline);
-    if (status == DNT_OK && detector->options.on_layer)
-        status = dnt_report_layers(pipeline->network, pipeline->count, (int)detector->pictures,
-                                   &detector->options);
-    dnt_pipeline_end_batch(pipeline);
-    DNT_TRY(status);
-    for (int i = 0; i < pipeline->count; i++) {
-        int count;
-        const dnt_box *boxes = dnt_pipeline_boxes(pipeline, i, &count);
-        dnt_outcome outcome = {.status = pipeline->not_finite[i] ? DNT_NOT_FINITE : DNT_OK};
-        DNT_TRY(add_outcome(detector, outcome, boxes, outcome.status ? 0 : count));
+    DNT_TRY(dnt_pipeline_collect(pipeline));
+    if (detector->options.on_layer)
+        DNT_TRY(dnt_report_layers(pipeline->network, pipeline->count, (int)detector->pictures,
+                                  &detector->options));
+    for (int i = 0, count; i < pipeline->count; i++) {
+        size_t first = first_box(detector, detector->pictures);
+        dnt_outcome outcome = {.status = dnt_pipeline_outcome(pipeline, i, &count)};
+        DNT_TRY(add_outcome(detector, outcome, count));
+        dnt_pipeline_copy_boxes(pipeline, i, detector->boxes + first);
+        dnt_sort_boxes(detector->boxes + first, count);
     }
+    dnt_pipeline_end_batch(pipeline, DNT_OK);
     return DNT_OK;
+}
+
+static dnt_status start(dnt_detector *detector, const dnt_feed *feed) {
+    DNT_TRY(dnt_pipeline_add(&detector->pipeline, feed));
+    return dnt_pipeline_start(&detector->pipeline);
+}
+
+/* After a failure, nothing of the call may stay on the card. */
+static dnt_status settle(dnt_detector *detector, dnt_status status) {
+    if (status == DNT_OK) return DNT_OK;
+    detector->model->backend->streams->finish(detector->uploads);
+    dnt_pipeline_end_batch(&detector->pipeline, status);
+    return status;
 }
 
 static dnt_status name_picture(dnt_status status, int picture) {
@@ -90,49 +116,74 @@ static dnt_status conclude(dnt_detector *detector, dnt_status status) {
     return leave(detector, status);
 }
 
+/* Takes the valid frames from `first` on, up to a batch of them. Returns how many. */
+static int take_batch(dnt_detector *detector, call given, int first) {
+    int taken = 0;
+    for (; taken < dnt_min(given.count - first, detector->options.batch); taken++) {
+        detector->frames[taken] = frame_at(given, first + taken);
+        if (check_frame(detector, &detector->frames[taken])) break;
+    }
+    return taken;
+}
+
+static dnt_status submit(dnt_detector *detector, int count) {
+    DNT_TRY(select_card(detector));
+    DNT_TRY(dnt_feed_load(detector->feeds, detector->frames, count, DNT_UPLOAD, detector->uploads));
+    return start(detector, detector->feeds);
+}
+
 dnt_status dnt_submit(dnt_detector *detector, const dnt_picture *pictures, int count) {
     DNT_TRY(enter(detector));
-    dnt_status status = check_call(detector, pictures, count);
-    for (int i = 0; i < count && status == DNT_OK; i++)
-        status = name_picture(dnt_pipeline_check(&detector->pipeline, &pictures[i]), i);
+    call given = {.pictures = pictures, .count = count};
+    dnt_status status = check_call(detector, given);
     if (status == DNT_OK && (count < 1 || count > detector->options.batch))
         status =
             DNT_FAIL(DNT_BAD_ARGUMENT, "%d pictures submitted to a detector with a batch of %d",
                      count, detector->options.batch);
-    if (status == DNT_OK) status = dnt_pipeline_submit(&detector->pipeline, pictures, count);
-    if (status == DNT_OK) detector->submitted = true;
-    return leave(detector, status);
+    if (status) return leave(detector, status);
+    int valid = take_batch(detector, given, 0);
+    return leave(detector, valid < count ? name_picture(DNT_BAD_ARGUMENT, valid)
+                                         : settle(detector, submit(detector, count)));
 }
 
 dnt_status dnt_collect(dnt_detector *detector) {
     DNT_TRY(enter(detector));
     detector->pictures = 0;
-    dnt_status status = detector->submitted ? gather(detector)
-                                            : DNT_FAIL(DNT_BAD_ARGUMENT, "nothing was submitted");
-    detector->submitted = false;
-    return conclude(detector, status);
+    if (!is_running(detector))
+        return conclude(detector, DNT_FAIL(DNT_BAD_ARGUMENT, "nothing was submitted"));
+    dnt_status status = select_card(detector);
+    return conclude(detector, settle(detector, status ? status : gather(detector)));
 }
 
-/* Takes the valid pictures at the start, up to a batch of them, or else one invalid picture. */
-static dnt_status detect_next(dnt_detector *detector, const dnt_picture *pictures, int count) {
-    int valid = 0;
-    while (valid < dnt_min(count, detector->options.batch) &&
-           dnt_pipeline_check(&detector->pipeline, &pictures[valid]) == DNT_OK)
-        valid++;
-    if (valid == 0)
-        return add_outcome(detector, (dnt_outcome){0, DNT_BAD_ARGUMENT, *pictures}, NULL, 0);
-    DNT_TRY(dnt_pipeline_submit(&detector->pipeline, pictures, valid));
-    return gather(detector);
+/* Each batch is loaded while the one before it runs. */
+static dnt_status run_batches(dnt_detector *detector, call given) {
+    DNT_TRY(select_card(detector));
+    dnt_route route = given.count == 1 ? DNT_READ_IN_PLACE : DNT_UPLOAD;
+    for (int next = 0, turn = 0, taken; next < given.count; next += dnt_max(taken, 1), turn ^= 1) {
+        dnt_feed *feed = &detector->feeds[turn];
+        taken = take_batch(detector, given, next);
+        if (taken) DNT_TRY(dnt_feed_load(feed, detector->frames, taken, route, detector->uploads));
+        if (is_running(detector)) DNT_TRY(gather(detector));
+        DNT_TRY(taken ? start(detector, feed)
+                      : add_outcome(detector, (dnt_outcome){0, DNT_BAD_ARGUMENT, *detector->frames},
+                                    0));
+    }
+    return is_running(detector) ? gather(detector) : DNT_OK;
+}
+
+static dnt_status detect(dnt_detector *detector, call given) {
+    DNT_TRY(enter(detector));
+    detector->pictures = 0;
+    dnt_status status = check_call(detector, given);
+    return conclude(detector, status ? status : settle(detector, run_batches(detector, given)));
 }
 
 dnt_status dnt_detect(dnt_detector *detector, const dnt_picture *pictures, int count) {
-    DNT_TRY(enter(detector));
-    detector->pictures = 0;
-    dnt_status status = check_call(detector, pictures, count);
-    while (status == DNT_OK && detector->pictures < (size_t)count)
-        status =
-            detect_next(detector, pictures + detector->pictures, count - (int)detector->pictures);
-    return conclude(detector, status);
+    return detect(detector, (call){.pictures = pictures, .count = count});
+}
+
+dnt_status dnt_detect_frames(dnt_detector *detector, const dnt_frame *frames, int count) {
+    return detect(detector, (call){.frames = frames, .count = count});
 }
 
 static bool has_picture(const dnt_detector *detector, int picture) {
@@ -151,10 +202,8 @@ dnt_status dnt_picture_status(const dnt_detector *detector, int picture) {
     if (!has_picture(detector, picture))
         return DNT_FAIL(DNT_BAD_ARGUMENT, "the latest detection had no picture %d", picture);
     const dnt_outcome *outcome = &detector->outcomes[picture];
-    if (outcome->status == DNT_NOT_FINITE)
-        return DNT_FAIL(DNT_NOT_FINITE, "the network's output is infinite or NaN: the weights are "
-                                        "damaged or do not suit the cfg");
-    return outcome->status ? dnt_pipeline_check(&detector->pipeline, &outcome->refused) : DNT_OK;
+    if (outcome->status == DNT_NOT_FINITE) return DNT_FAIL(DNT_NOT_FINITE, DNT_NOT_FINITE_TEXT);
+    return outcome->status ? check_frame(detector, &outcome->refused) : DNT_OK;
 }
 
 const char *dnt_tree_path(const dnt_detector *detector) {

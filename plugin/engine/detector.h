@@ -4,15 +4,17 @@
 typedef struct {
     size_t end; /* its boxes are those from the end of the picture before */
     dnt_status status;
-    dnt_picture refused; /* with DNT_BAD_ARGUMENT: kept to say why, and never read from */
+    dnt_frame refused; /* with DNT_BAD_ARGUMENT: kept to say why, and never read from */
 } dnt_outcome;
 
 struct dnt_detector {
     dnt_options options; /* with the mode that was chosen */
     dnt_model *model;
     dnt_pipeline pipeline;
+    dnt_feed feeds[2]; /* one is loaded while the other's batch runs */
+    dnt_stream uploads;
+    dnt_frame *frames; /* room for a batch */
     atomic_flag busy;
-    bool submitted;
     dnt_status failure; /* of the whole of the latest detect or collect */
     dnt_box *boxes;
     dnt_outcome *outcomes;

@@ -34,11 +34,21 @@ static dnt_status choose_backend(dnt_options *options, const dnt_backend **backe
     return DNT_OK;
 }
 
+static dnt_status equip(dnt_detector *detector) {
+    const dnt_backend *backend = detector->model->backend;
+    int batch = detector->options.batch;
+    DNT_TRY(dnt_pipeline_open(&detector->pipeline, detector->model, &detector->options));
+    for (int i = 0; i < 2; i++)
+        DNT_TRY(dnt_feed_open(&detector->feeds[i], backend, detector->pipeline.fitting, batch));
+    detector->frames = calloc(batch, sizeof *detector->frames);
+    return detector->frames ? backend->streams->open(&detector->uploads) : DNT_OUT_OF_MEMORY;
+}
+
 dnt_status dnt_open_model(dnt_model *model, const dnt_options *options, dnt_detector **detector) {
     dnt_detector *made = malloc(sizeof *made);
     if (!made) return DNT_OUT_OF_MEMORY;
     *made = (dnt_detector){.options = *options, .model = model, .busy = ATOMIC_FLAG_INIT};
-    dnt_status status = dnt_pipeline_open(&made->pipeline, model, options);
+    dnt_status status = equip(made);
     if (status)
         dnt_close(made);
     else
@@ -127,12 +137,15 @@ dnt_status dnt_share(const dnt_detector *source, const dnt_options *given,
 void dnt_close(dnt_detector *detector) {
     if (!detector) return;
     if (detector->pipeline.network) {
-        const dnt_device_table *device = detector->model->backend->device;
-        void *callers_device = device->save();
-        device->select(detector->model->device);
+        const dnt_backend *backend = detector->model->backend;
+        void *callers_device = dnt_visit_card(backend, detector->model->device);
+        backend->streams->close(detector->uploads);
         dnt_pipeline_close(&detector->pipeline);
-        device->restore(callers_device);
+        for (int i = 0; i < 2; i++)
+            dnt_feed_close(&detector->feeds[i]);
+        backend->device->restore(callers_device);
     }
+    free(detector->frames);
     free(detector->boxes);
     free(detector->outcomes);
     free(detector);

@@ -31,8 +31,6 @@ dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, const dnt
     *pipeline = (dnt_pipeline){
         .keep_fp16 = options->keep_fp16,
         .listener = dnt_listener_of(options),
-        .letterbox =
-            options->fit == DNT_FIT_AS_CFG ? graph->letterbox : options->fit == DNT_LETTERBOX,
         .threshold = options->threshold,
         .rule = {options->overlap < 1 ? options->overlap : INFINITY, graph->nms_beta}};
     if (graph->input.c != 1 && graph->input.c != 3 && graph->input.c != 4)
@@ -41,9 +39,13 @@ dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, const dnt
     dnt_target target;
     DNT_TRY(dnt_target_of(options, graph, model->backend, &target));
     DNT_TRY(dnt_network_open(model, target, &pipeline->network));
+    pipeline->fitting = (dnt_fitting){
+        target.width, target.height,
+        options->fit == DNT_FIT_AS_CFG ? graph->letterbox : options->fit == DNT_LETTERBOX};
+    pipeline->inputs = calloc(options->batch, sizeof *pipeline->inputs);
     pipeline->sources = calloc(options->batch, sizeof *pipeline->sources);
     pipeline->corrections = calloc(options->batch, sizeof *pipeline->corrections);
-    if (!pipeline->sources || !pipeline->corrections) return DNT_OUT_OF_MEMORY;
+    if (!pipeline->inputs || !pipeline->sources || !pipeline->corrections) return DNT_OUT_OF_MEMORY;
     DNT_TRY(model->backend->memory->allocate(DNT_DEVICE_MEMORY, count_bytes(pipeline),
                                              (void **)&pipeline->found.counts));
     DNT_TRY(model->backend->memory->allocate(DNT_PINNED_MEMORY,
@@ -55,59 +57,30 @@ dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, const dnt
 }
 
 void dnt_pipeline_close(dnt_pipeline *pipeline) {
+    if (!pipeline->network) return;
     const dnt_backend *backend = pipeline->network->backend;
     dnt_network_close(pipeline->network);
     dnt_network_close(pipeline->resting);
-    backend->memory->release(DNT_DEVICE_MEMORY, pipeline->pixels.start);
     backend->memory->release(DNT_DEVICE_MEMORY, pipeline->found.boxes);
     backend->memory->release(DNT_DEVICE_MEMORY, pipeline->found.counts);
     backend->memory->release(DNT_PINNED_MEMORY, pipeline->kept.boxes);
     backend->memory->release(DNT_PINNED_MEMORY, pipeline->counts);
+    free(pipeline->inputs);
     free(pipeline->sources);
     free(pipeline->corrections);
 }
 
-dnt_status dnt_check_picture(const dnt_picture *picture) {
-    if (!picture) return DNT_FAIL(DNT_BAD_ARGUMENT, "the picture is null");
-    int width = picture->width, height = picture->height;
-    if (!picture->pixels) return DNT_FAIL(DNT_BAD_ARGUMENT, "its pixels are null");
-    if ((unsigned)picture->format > DNT_UYVY)
-        return DNT_FAIL(DNT_BAD_ARGUMENT, "format %d is unknown", picture->format);
-    if (width < 1 || height < 1 || width > DNT_MAX_PICTURE_SIDE || height > DNT_MAX_PICTURE_SIDE ||
-        (int64_t)width * height > DNT_MAX_PICTURE_PIXELS)
-        return DNT_FAIL(DNT_BAD_ARGUMENT,
-                        "%dx%d is outside the limits of 1 to %d a side and %d megapixels", width,
-                        height, DNT_MAX_PICTURE_SIDE, DNT_MAX_PICTURE_PIXELS / 1000000);
-    size_t row = dnt_row_bytes(picture->format, width);
-    if (picture->pitch && (picture->pitch < row || picture->pitch > INT32_MAX))
-        return DNT_FAIL(DNT_BAD_ARGUMENT, "a pitch of %zu does not suit rows of %zu bytes",
-                        picture->pitch, row);
-    return DNT_OK;
-}
-
-dnt_status dnt_pipeline_check(const dnt_pipeline *pipeline, const dnt_picture *picture) {
-    if (picture->on_device && !pipeline->network->backend->is_gpu)
-        return DNT_FAIL(DNT_BAD_ARGUMENT, "it is on the device, but the detector runs on the CPU");
-    return dnt_check_picture(picture);
-}
-
-static dnt_status upload_pixels(dnt_pipeline *pipeline) {
-    const dnt_backend *backend = pipeline->network->backend;
-    size_t needed = 0;
-    for (int i = 0; i < pipeline->count; i++)
-        if (!pipeline->sources[i].picture.on_device)
-            needed += dnt_align(dnt_picture_bytes(&pipeline->sources[i].picture));
-    DNT_TRY(dnt_reserve(backend, DNT_DEVICE_MEMORY, needed, &pipeline->pixels));
-    char *next = pipeline->pixels.start;
-    for (int i = 0; i < pipeline->count; i++) {
-        dnt_picture *picture = &pipeline->sources[i].picture;
-        if (picture->on_device) continue;
-        DNT_TRY(backend->memory->copy(next, picture->pixels, dnt_picture_bytes(picture),
-                                      pipeline->network->stream));
-        picture->pixels = next;
-        next += dnt_align(dnt_picture_bytes(picture));
+dnt_status dnt_pipeline_add(dnt_pipeline *pipeline, const dnt_feed *feed) {
+    dnt_fitting fitting = pipeline->fitting;
+    for (const dnt_input *input = feed->inputs; input < feed->inputs + feed->count; input++) {
+        pipeline->inputs[pipeline->count] = *input;
+        pipeline->sources[pipeline->count] = input->source;
+        pipeline->corrections[pipeline->count++] =
+            dnt_make_correction(input->source.inner, fitting.width, fitting.height);
     }
-    return DNT_OK;
+    const dnt_network *network = pipeline->network;
+    return feed->must_wait ? network->backend->streams->follow(network->stream, feed->ready)
+                           : DNT_OK;
 }
 
 static dnt_status queue_boxes(const dnt_pipeline *pipeline) {
@@ -125,38 +98,31 @@ static dnt_status queue_boxes(const dnt_pipeline *pipeline) {
                                  stream);
 }
 
-static dnt_status queue_input(const dnt_pipeline *pipeline) {
+/* Each size of batch has a CUDA graph, which takes megabytes of the host's memory. Where all sizes
+ * run the same kernels, a few serve for the rest. */
+static int padded_count(const dnt_pipeline *pipeline) {
+    const dnt_network *network = pipeline->network;
+    int count = pipeline->count;
+    if (!network->keeps_kernels || !network->backend->is_gpu || count == 1) return count;
+    return dnt_min(dnt_round_up(count, dnt_divide_up(network->batch, 4)), network->batch);
+}
+
+dnt_status dnt_pipeline_preprocess(const dnt_pipeline *pipeline) {
     const dnt_network *network = pipeline->network;
     dnt_tensor input = network->input;
-    input.n = pipeline->count;
+    input.n = padded_count(pipeline);
+    /* What an earlier batch left there might overflow. */
+    for (int i = pipeline->count; i < input.n; i++)
+        pipeline->sources[i] = *pipeline->sources;
     return network->backend->detection->preprocess(pipeline->sources, input, network->stream);
 }
 
-static dnt_status queue_network(const dnt_pipeline *pipeline) {
+dnt_status dnt_pipeline_start(const dnt_pipeline *pipeline) {
+    DNT_TRY(dnt_pipeline_preprocess(pipeline));
     *pipeline->network->overflow = 0;
     memset(pipeline->not_finite, 0, pipeline->count * sizeof(int));
-    DNT_TRY(dnt_network_run(pipeline->network, pipeline->count));
+    DNT_TRY(dnt_network_run(pipeline->network, padded_count(pipeline)));
     return queue_boxes(pipeline);
-}
-
-dnt_status dnt_pipeline_load(dnt_pipeline *pipeline, const dnt_picture *pictures, int count) {
-    const dnt_network *network = pipeline->network;
-    int width = network->input.w, height = network->input.h;
-    DNT_TRY(network->backend->device->select(network->model->device));
-    pipeline->count = count;
-    for (int i = 0; i < count; i++) {
-        dnt_picture picture = pictures[i];
-        if (!picture.pitch) picture.pitch = dnt_row_bytes(picture.format, picture.width);
-        pipeline->sources[i] = dnt_make_source(picture, width, height, pipeline->letterbox);
-        pipeline->corrections[i] = dnt_make_correction(pipeline->sources[i].inner, width, height);
-    }
-    if (network->backend->is_gpu) DNT_TRY(upload_pixels(pipeline));
-    return queue_input(pipeline);
-}
-
-dnt_status dnt_pipeline_submit(dnt_pipeline *pipeline, const dnt_picture *pictures, int count) {
-    DNT_TRY(dnt_pipeline_load(pipeline, pictures, count));
-    return queue_network(pipeline);
 }
 
 static void swap_networks(dnt_pipeline *pipeline) {
@@ -178,7 +144,6 @@ static dnt_status turn_to_fp32(dnt_pipeline *pipeline) {
 
 dnt_status dnt_pipeline_collect(dnt_pipeline *pipeline) {
     const dnt_backend *backend = pipeline->network->backend;
-    DNT_TRY(backend->device->select(pipeline->network->model->device));
     for (;;) {
         DNT_TRY(backend->streams->finish(pipeline->network->stream));
         int most = 0;
@@ -186,8 +151,7 @@ dnt_status dnt_pipeline_collect(dnt_pipeline *pipeline) {
             if (!pipeline->not_finite[i]) most = dnt_max(most, pipeline->counts[i]);
         if (*pipeline->network->overflow) {
             DNT_TRY(turn_to_fp32(pipeline));
-            DNT_TRY(queue_input(pipeline));
-            DNT_TRY(queue_network(pipeline));
+            DNT_TRY(dnt_pipeline_start(pipeline));
         } else if (most > pipeline->found.capacity) {
             DNT_TRY(make_room_for_boxes(pipeline, most + dnt_min(most / 2, INT32_MAX - most)));
             DNT_TRY(queue_boxes(pipeline));
@@ -197,12 +161,44 @@ dnt_status dnt_pipeline_collect(dnt_pipeline *pipeline) {
     }
 }
 
-void dnt_pipeline_end_batch(dnt_pipeline *pipeline) {
-    if (pipeline->resting && pipeline->resting->program.target.type == DNT_F16)
-        swap_networks(pipeline);
+dnt_status dnt_pipeline_outcome(const dnt_pipeline *pipeline, int picture, int *count) {
+    bool failed = pipeline->not_finite[picture];
+    *count = failed ? 0 : pipeline->counts[pipeline->network->batch + picture];
+    return failed ? DNT_FAIL(DNT_NOT_FINITE, DNT_NOT_FINITE_TEXT) : DNT_OK;
 }
 
-const dnt_box *dnt_pipeline_boxes(const dnt_pipeline *pipeline, int picture, int *count) {
-    *count = pipeline->counts[pipeline->network->batch + picture];
-    return pipeline->kept.boxes + (size_t)picture * pipeline->kept.capacity;
+/* A total order, so that results do not depend on which block of the GPU finished first. */
+static int best_first(const void *first, const void *second) {
+    const dnt_box *a = first, *b = second;
+    if (a->score != b->score) return a->score > b->score ? -1 : 1;
+    return a->origin != b->origin ? a->origin - b->origin : a->class_id - b->class_id;
+}
+
+void dnt_sort_boxes(dnt_box *boxes, int count) {
+    if (count > 1) qsort(boxes, count, sizeof *boxes, best_first);
+}
+
+void dnt_pipeline_copy_boxes(const dnt_pipeline *pipeline, int picture, dnt_box *boxes) {
+    int count;
+    dnt_pipeline_outcome(pipeline, picture, &count);
+    if (count == 0) return;
+    memcpy(boxes, pipeline->kept.boxes + (size_t)picture * pipeline->kept.capacity,
+           count * sizeof *boxes);
+    if (!pipeline->inputs[picture].is_cropped) return;
+    dnt_rect crop = pipeline->inputs[picture].crop;
+    for (dnt_box *box = boxes; box < boxes + count; box++) {
+        box->x = crop.x + box->x * crop.w;
+        box->y = crop.y + box->y * crop.h;
+        box->width *= crop.w;
+        box->height *= crop.h;
+    }
+}
+
+void dnt_pipeline_end_batch(dnt_pipeline *pipeline, dnt_status status) {
+    const dnt_network *network = pipeline->network;
+    /* No kernel may go on reading what the caller now frees. */
+    if (status) network->backend->streams->finish(network->stream);
+    pipeline->count = 0;
+    if (pipeline->resting && pipeline->resting->program.target.type == DNT_F16)
+        swap_networks(pipeline);
 }

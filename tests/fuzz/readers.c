@@ -115,8 +115,9 @@ static void try_y4m(const char *path) {
     bool found = next_in_list(&reader, &header) == DNT_OK && header &&
                  parse_y4m_header(header, &format) == DNT_OK;
     while (found && read_y4m_frame(reader.stream, &format, &f, &found) == DNT_OK && found) {
-        f.picture.pitch = f.picture.width;
-        require(dnt_picture_bytes(&f.picture) == f.stored.size && f.stored.size <= f.stored.room);
+        size_t width = f.picture.width, height = f.picture.height;
+        require(width * height + 2 * ((width + 1) / 2) * ((height + 1) / 2) == f.stored.size &&
+                f.stored.size <= f.stored.room);
         uint8_t *converted = calloc((size_t)f.picture.width * f.picture.height, 4);
         convert_to_rgba(&f.tags, f.picture.width, f.picture.height, f.stored.bytes, converted);
         free(converted);

@@ -1,5 +1,6 @@
 /* The network's other ops and its input against the CPU ops. */
 #include "gpu/device.h"
+#include "support/models.h"
 
 static twin random_input(int n, int h, int w, int c, dnt_type type) {
     return random_twin(type, n, h, w, c, dnt_round_up(c, DNT_CHANNEL_PACK));
@@ -120,10 +121,15 @@ TEST(gpu_preprocess_mixed_batches) {
             dnt_picture picture = {NULL, random_int(1, 90), random_int(1, 90),
                                    random_int(DNT_RGB, DNT_UYVY)};
             picture.pitch = dnt_row_bytes(picture.format, picture.width) + PICK(0, 5);
-            size_t bytes = dnt_picture_bytes(&picture);
+            size_t bytes = picture_bytes(&picture);
             picture.pixels = stored_as(random_floats(bytes, 0, 255), bytes, DNT_U8);
-            host[n] = device[n] = dnt_make_source(picture, out.host.w, out.host.h, PICK(0, 1));
-            device[n].picture.pixels = to_device(picture.pixels, bytes);
+            dnt_fitting fitting = {out.host.w, out.host.h, PICK(0, 1)};
+            dnt_frame frame = dnt_frame_of(picture);
+            frame.matrix = PICK(DNT_BT601, DNT_BT709);
+            frame.full_range = PICK(0, 1);
+            host[n] = dnt_input_of(&frame, fitting).source;
+            frame.planes[0] = to_device(picture.pixels, bytes);
+            device[n] = dnt_input_of(&frame, fitting).source;
         }
         OK(dnt_cpu_preprocess(host, out.host, NULL));
         OK(gpu->detection->preprocess(device, out.device, NULL));

@@ -169,9 +169,18 @@ static dnt_status fit_convolution(const dnt_network *network, int index, const d
     return status;
 }
 
+dnt_status load_input(dnt_detector *detector, dnt_picture picture) {
+    dnt_frame frame = dnt_frame_of(picture);
+    DNT_TRY(dnt_feed_load(detector->feeds, &frame, 1, DNT_UPLOAD, detector->uploads));
+    DNT_TRY(dnt_pipeline_add(&detector->pipeline, detector->feeds));
+    dnt_status status = dnt_pipeline_preprocess(&detector->pipeline);
+    dnt_pipeline_end_batch(&detector->pipeline, status);
+    return status;
+}
+
 static dnt_status fit_layers(dnt_detector *detector, dnt_picture picture) {
     const dnt_network *network = detector->pipeline.network;
-    DNT_TRY(dnt_pipeline_load(&detector->pipeline, &picture, 1));
+    DNT_TRY(load_input(detector, picture));
     for (int step = 0; step < network->program.step_count; step++) {
         dnt_task task = dnt_network_task(network, step);
         if (task.op.kind == DNT_OP_CONVOLVE &&

@@ -6,4 +6,7 @@
 #pragma once
 #include "darknet_turbo.h"
 
+/* Queues the picture as the network's input, and no more. */
+dnt_status load_input(dnt_detector *detector, dnt_picture picture);
+
 dnt_status generate_weights(const char *cfg, dnt_picture picture, const char *weights);

@@ -32,6 +32,18 @@ model_files generated_model(const char *cfg_text, dnt_picture picture) {
     return model;
 }
 
+model_files amplified(float factor, float undone) {
+    enum { HEADER = 5, FILTERS = 16, SECOND_WEIGHTS = HEADER + FILTERS * (4 + 27) + 32 * 4 };
+    model_files model = trained_model("shapes-v3");
+    size_t size;
+    float *weights = (float *)read_file_whole(model.weights, &size);
+    for (int i = 0; i < 2 * FILTERS; i++)
+        weights[HEADER + i] *= factor;
+    for (int i = 0; i < 32 * FILTERS * 9; i++)
+        weights[SECOND_WEIGHTS + i] *= undone;
+    return (model_files){model.cfg, write_file("amplified.weights", weights, size)};
+}
+
 char *with_line(const char *text, const char *key, const char *line) {
     char *changed = format("%s", text);
     for (size_t at = 0; changed[at]; at += changed[at] == '\n') {
@@ -52,9 +64,18 @@ dnt_picture load_picture(const char *path) {
     return picture;
 }
 
+size_t picture_bytes(const dnt_picture *picture) {
+    size_t rows = picture->height, chroma_rows = (rows + 1) / 2, pitch = picture->pitch;
+    size_t last = dnt_row_bytes(picture->format, picture->width);
+    if (picture->format == DNT_I420)
+        return rows * pitch + (2 * chroma_rows - 1) * ((pitch + 1) / 2) + (last + 1) / 2;
+    if (picture->format == DNT_NV12 || picture->format == DNT_NV21) rows += chroma_rows;
+    return (rows - 1) * pitch + last;
+}
+
 dnt_picture random_picture(int width, int height, dnt_format format) {
     dnt_picture picture = {NULL, width, height, format, 0, dnt_row_bytes(format, width)};
-    size_t bytes = dnt_picture_bytes(&picture);
+    size_t bytes = picture_bytes(&picture);
     uint8_t *pixels = scratch(bytes);
     for (size_t i = 0; i < bytes; i++)
         pixels[i] = random_int(0, 255);
@@ -75,6 +96,14 @@ dnt_options options_for(dnt_mode mode) {
     dnt_options options = DNT_DEFAULT_OPTIONS;
     options.mode = mode;
     options.fit = DNT_LETTERBOX;
+    return options;
+}
+
+dnt_options revealing_options(dnt_mode mode) {
+    dnt_options options = options_for(mode);
+    options.width = options.height = 32;
+    options.threshold = 0;
+    options.overlap = 1;
     return options;
 }
 
@@ -108,6 +137,12 @@ box_list boxes_of(const dnt_detector *detector, int picture) {
 bool are_identical(box_list a, box_list b) {
     return a.count == b.count && a.count > 0 &&
            memcmp(a.boxes, b.boxes, a.count * sizeof(dnt_box)) == 0;
+}
+
+void check_agreement(box_list a, box_list b) {
+    agreement tally = {0};
+    tally_agreement(a, b, 0.25f, &tally);
+    CHECK(tally.needed > 0 && tally.paired == tally.needed);
 }
 
 box_list detect_one(dnt_detector *detector, dnt_picture picture) {

@@ -13,10 +13,15 @@ model_files trained_model(const char *name);
 /* These values, behind a header. */
 model_files written_model(const char *cfg_text, const float *weights, size_t count);
 model_files generated_model(const char *cfg_text, dnt_picture picture);
+/* shapes-v3 with its first layer's scale and bias times `factor`, and the second's weights times
+ * `undone`. */
+model_files amplified(float factor, float undone);
 /* The cfg's text with each line that starts with `key` replaced. */
 char *with_line(const char *text, const char *key, const char *line);
 
 dnt_picture load_picture(const char *path);
+/* Up to the last sample: the last row has no padding behind it. It needs its pitch. */
+size_t picture_bytes(const dnt_picture *picture);
 dnt_picture random_picture(int width, int height, dnt_format format);
 /* The pictures of coco64. */
 char **photos(int *count);
@@ -33,11 +38,14 @@ char *random_cfg(graph_rules rules);
 dnt_options options_for(dnt_mode mode);
 /* Gathers the warnings of a detector with these options, a line each. */
 char **hear_warnings(dnt_options *options);
+/* A small input, and every box kept, so that the boxes show any change of a pixel. */
+dnt_options revealing_options(dnt_mode mode);
 dnt_detector *open_detector(model_files model, dnt_options options);
 /* They belong to the detector. */
 box_list boxes_of(const dnt_detector *detector, int picture);
 /* Bit for bit. False if there are none. */
 bool are_identical(box_list a, box_list b);
+void check_agreement(box_list a, box_list b);
 box_list detect_one(dnt_detector *detector, dnt_picture picture);
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* The CPU definitions of the public operators, which the kernels are held to, against known values.
  */
 #include "cpu/reference/reference.h"
+#include "engine/frame.h"
 #include "support/test.h"
 
 static void check_cast(dnt_type from, long double value, dnt_type to, double scale,
@@ -85,8 +86,9 @@ TEST(definition_of_pixel_formats) {
                                            [DNT_UYVY] = {[4] = 90, 0, 240, 81}};
     for (dnt_format format = DNT_RGB; format <= DNT_UYVY; format++) {
         describe_case("format %d", format);
-        dnt_colour colour = dnt_read_pixel(
-            &(dnt_picture){pictures[format], 2, 2, format, 0, dnt_row_bytes(format, 2)}, 1, 1);
+        dnt_frame frame = dnt_frame_of((dnt_picture){pictures[format], 2, 2, format, 0, 0});
+        dnt_source source = dnt_input_of(&frame, (dnt_fitting){2, 2, false}).source;
+        dnt_colour colour = dnt_read_pixel(&source, (dnt_line){1}, (dnt_line){1});
         CHECK(format == DNT_GRAY || (colour.r == 254 && colour.g == 0 && colour.b == 0));
     }
 }

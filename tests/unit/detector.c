@@ -1,12 +1,6 @@
 /* darknet_turbo.h as a caller meets it, on the CPU and on the GPU. */
 #include "support/models.h"
 
-static void check_agreement(box_list a, box_list b) {
-    agreement tally = {0};
-    tally_agreement(a, b, 0.25f, &tally);
-    CHECK(tally.needed > 0 && tally.paired == tally.needed);
-}
-
 /* A region of interest: the pitch stays that of the whole. */
 static dnt_picture crop(dnt_picture picture, int margin) {
     size_t pitch = 3 * (size_t)picture.width;
@@ -97,19 +91,6 @@ ON_BOTH(detector, threads_get_the_same_bits) {
         CHECK(workers[i].matches == 5);
 }
 
-/* The first layer's scale and bias times `factor`, which the second's weights undo. */
-static model_files amplified(float factor, float undone) {
-    enum { HEADER = 5, FILTERS = 16, SECOND_WEIGHTS = HEADER + FILTERS * (4 + 27) + 32 * 4 };
-    model_files model = trained_model("shapes-v3");
-    size_t size;
-    float *weights = (float *)read_file_whole(model.weights, &size);
-    for (int i = 0; i < 2 * FILTERS; i++)
-        weights[HEADER + i] *= factor;
-    for (int i = 0; i < 32 * FILTERS * 9; i++)
-        weights[SECOND_WEIGHTS + i] *= undone;
-    return (model_files){model.cfg, write_file("amplified.weights", weights, size)};
-}
-
 TEST(detector_goes_on_in_fp32_after_an_overflow) {
     dnt_picture picture = load_picture("models/shapes.jpg");
     dnt_detector *detector = open_detector(amplified(0x1p17f, 0x1p-17f), options_for(DNT_FP16));
@@ -131,8 +112,8 @@ TEST(detector_reads_pictures_on_the_device) {
     dnt_detector *detector = open_detector(trained_model("shapes-v3"), options_for(DNT_FP16));
     dnt_picture host = crop(load_picture("models/shapes.jpg"), 0), device = host;
     void *pixels;
-    OK(need_gpu()->memory->allocate(DNT_DEVICE_MEMORY, dnt_picture_bytes(&host), &pixels));
-    OK(need_gpu()->memory->copy(pixels, host.pixels, dnt_picture_bytes(&host), NULL));
+    OK(need_gpu()->memory->allocate(DNT_DEVICE_MEMORY, picture_bytes(&host), &pixels));
+    OK(need_gpu()->memory->copy(pixels, host.pixels, picture_bytes(&host), NULL));
     OK(need_gpu()->streams->finish(NULL));
     device.pixels = pixels;
     device.on_device = 1;

@@ -1,6 +1,7 @@
 /* Each pass alone, on small cfgs, and what must hold of any program. */
 #include "passes/passes.h"
 #include "reader/reader.h"
+#include "support/generate.h"
 #include "support/models.h"
 
 #define CONV(filters) "[convolutional]\nsize=3\npad=1\nactivation=leaky\nfilters=" #filters "\n"
@@ -187,7 +188,7 @@ static void run_in_any_order(const dnt_network *network) {
 static floats heads_in_any_order(dnt_detector *detector, dnt_picture picture) {
     const dnt_network *network = detector->pipeline.network;
     memset(network->arena, 0xff, network->program.arena_bytes);
-    OK(dnt_pipeline_load(&detector->pipeline, &picture, 1));
+    OK(load_input(detector, picture));
     run_in_any_order(network);
     return detector_heads(detector, 0, DNT_REGION);
 }

@@ -38,6 +38,17 @@ static dnt_status copy(void *target, const void *source, size_t bytes, dnt_strea
     return DNT_OK;
 }
 
+static dnt_status copy_rows(void *target, size_t target_pitch, const void *source,
+                            size_t source_pitch, size_t bytes, size_t rows, dnt_stream stream) {
+    for (size_t y = 0; y < rows; y++)
+        memcpy((char *)target + y * target_pitch, (const char *)source + y * source_pitch, bytes);
+    return DNT_OK;
+}
+
+static dnt_whereabouts locate(const void *pointer) {
+    return (dnt_whereabouts){false, -1};
+}
+
 static dnt_status clear(void *target, size_t bytes, dnt_stream stream) {
     memset(target, 0, bytes);
     return DNT_OK;
@@ -50,6 +61,22 @@ static dnt_status open_stream(dnt_stream *stream) {
 
 static void close_stream(dnt_stream stream) {}
 static dnt_status finish(dnt_stream stream) {
+    return DNT_OK;
+}
+
+static dnt_status open_event(dnt_event *event) {
+    *event = NULL;
+    return DNT_OK;
+}
+
+static void close_event(dnt_event event) {}
+static dnt_status record(dnt_event event, dnt_stream stream) {
+    return DNT_OK;
+}
+static dnt_status follow(dnt_stream stream, dnt_event event) {
+    return DNT_OK;
+}
+static dnt_status await(dnt_event event) {
     return DNT_OK;
 }
 
@@ -115,8 +142,9 @@ static dnt_status download(dnt_transfer *transfer, float *host, const void *devi
 const dnt_backend *dnt_cpu_backend(void) {
     static const dnt_device_table device = {select_device,  save_device, restore_device,
                                             current_device, device_name, has_tensor_cores};
-    static const dnt_memory_table memory = {allocate, release, copy, clear};
-    static const dnt_stream_table streams = {open_stream, close_stream, finish};
+    static const dnt_memory_table memory = {allocate, release, copy, copy_rows, clear, locate};
+    static const dnt_stream_table streams = {open_stream, close_stream, finish, open_event,
+                                             close_event, record,       follow, await};
     static const dnt_filter_table filters = {dnt_cpu_filter_bytes, dnt_cpu_pack_filter};
     static const dnt_kernel_table kernels = {fuses, list_kernels, name_kernel,
                                              .workspace_bytes = 0};
