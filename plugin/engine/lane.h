@@ -1,0 +1,31 @@
+/* One card of a queue. Submitting threads load their own frames, and the lane's thread runs those
+ * that are waiting as one batch. */
+#pragma once
+#include "engine/mailbox.h"
+#include "engine/pipeline.h"
+
+typedef struct {
+    dnt_model *model; /* null unless the pipeline holds it */
+    dnt_pipeline pipeline;
+    bool same_bits;
+    dnt_stream uploads;
+    dnt_mailbox *results;
+    atomic_int load; /* frames from the start of their submission to the end of their batch */
+    pthread_t thread;
+    bool has_thread;
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t changed;
+    dnt_jobs waiting;
+    struct dnt_slot *spare; /* the latest first, so that a light load keeps few in use */
+    bool is_closing;
+} dnt_lane;
+
+/* Makes the model's device current. Close the lane whether or not this succeeds. */
+dnt_status dnt_lane_open(dnt_lane *lane, dnt_model *model, const dnt_options *options,
+                         bool same_bits, dnt_mailbox *results);
+/* Runs the frames that are waiting first. */
+void dnt_lane_close(dnt_lane *lane);
+
+/* On any thread, for a frame that has passed its check and has a place in the mailbox. */
+dnt_status dnt_lane_submit(dnt_lane *lane, const dnt_frame *frame, long long tag);
