@@ -26,11 +26,6 @@ MAY_INCLUDE: dict[str, tuple[str, ...]] = {
     "tests/": ("",),
     ".ci/": (),
 }
-# The command's own scheduler needs these two, until the library has a queue and frames to lend.
-EXCEPTIONS = {
-    ("plugin/command/gpu_jpeg.c", "plugin/core/backend.h"),
-    ("plugin/command/run.c", "plugin/core/thread_pool.h"),
-}
 
 
 def includes_of(source: Path) -> Iterator[str]:
@@ -44,19 +39,14 @@ def includes_of(source: Path) -> Iterator[str]:
 
 
 def complaints(sources: list[str]) -> Iterator[str]:
-    unused = set(EXCEPTIONS)
     for source in sources:
         part = next(filter(source.startswith, MAY_INCLUDE), None)
         if part is None:
             yield f"{source} is in no known part"
             continue
         for target in includes_of(Path(source)):
-            if (source, target) in EXCEPTIONS:
-                unused.discard((source, target))
-            elif not target.startswith((part, *MAY_INCLUDE[part])):
+            if not target.startswith((part, *MAY_INCLUDE[part])):
                 yield f"{source} must not include {target}"
-    for source, target in unused:
-        yield f"{source} no longer includes {target}; remove the exception"
 
 
 if __name__ == "__main__":

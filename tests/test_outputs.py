@@ -165,11 +165,10 @@ def test_a_picture_whose_output_is_not_finite_fails_alone():
     assert all(abs(frame["objects"][0]["confidence"] - 0.731) < 1e-3 for frame in frames)
 
 
-def test_an_overflow_of_fp16_changes_no_later_picture():
+def test_an_overflow_of_fp16_changes_no_other_picture():
     need_gpu()
     Path("list.txt").write_text("gray.ppm\n" * 50 + "white.ppm\n" + "gray.ppm\n" * 2000)
     first, second = (detect_with_red_amplifier(1000, 2**-19, "list.txt") for _ in range(2))
     assert first.out == second.out and "overflow fp16" in first.err
     scores = [frame["objects"][0]["confidence"] for frame in json.loads(first.out)]
-    # Only the overflowing picture's own batch, of 8, has fp32's bits.
-    assert set(scores[:48] + scores[56:]) == {scores[0]} and scores[48] != scores[0]
+    assert set(scores[:50] + scores[51:]) == {scores[0]} and scores[50] != scores[0]

@@ -12,8 +12,8 @@ const char HELP[] =
     "       darknet-turbo map CFG WEIGHTS LIST|FOLDER|FILE.data [flags]\n"
     "       darknet-turbo info CFG [flags]\n"
     "\n"
-    "An INPUT is a picture, a folder, a .txt list of pictures, a video, or - for standard input,\n"
-    "which carries paths or a YUV4MPEG2 stream.\n"
+    "An INPUT is a picture, a video, a folder or a .txt list of them, a URL such as rtsp://, or -\n"
+    "for standard input, which carries paths or a YUV4MPEG2 stream.\n"
     "\n"
     "  -names FILE         class names, one a line\n"
     "  -thresh T           report scores above T (0.25); for map, in precision and recall\n"
@@ -23,8 +23,9 @@ const char HELP[] =
     "  -ignore_extra_weights  take the start of a weights file that is too long for the cfg\n"
     "  -batch N            pictures in one pass (chosen by the job's size)\n"
     "  -i N                the card to use (0)\n"
-    "  -decoder NAME       stb for stock's exact pixels, or nvjpeg (large jobs turn to it)\n"
+    "  -decoder NAME       stb for stock's exact pixels, or nvjpeg (chosen by the job's size)\n"
     "detect:\n"
+    "  -live               read all inputs side by side, and drop late frames; a URL implies it\n"
     "  -out FILE           AlexeyAB's JSON; for this and the next three, - is standard output\n"
     "  -jsonl FILE         the same, a line for each picture as soon as it is done\n"
     "  -coco FILE          COCO results\n"
@@ -43,6 +44,7 @@ const char HELP[] =
     "examples:\n"
     "  darknet-turbo detect yolov3.cfg yolov3.weights dog.jpg -names coco.names -draw out\n"
     "  darknet-turbo detect yolov3.cfg yolov3.weights photos -quiet -out result.json\n"
+    "  darknet-turbo detect yolov3.cfg yolov3.weights rtsp://gate rtsp://yard -jsonl log.jsonl\n"
     "  ffmpeg -i /dev/video0 -pix_fmt yuv420p -f yuv4mpegpipe - |\n"
     "      darknet-turbo detect yolov3.cfg yolov3.weights - -jsonl -\n"
     "  darknet-turbo map yolov3.cfg yolov3.weights coco.data\n";
@@ -104,6 +106,7 @@ static dnt_status take_flag(char ***word, arguments *a) {
         {"save_labels", DETECT, .is_on = &a->save_labels},
         {"overwrite", DETECT, .is_on = &a->overwrite},
         {"quiet", DETECT, .is_on = &a->quiet},
+        {"live", DETECT, .is_on = &a->live},
         {"iou_thresh", MAP, .fraction = &a->iou_threshold},
         {"points", MAP, .whole = &a->points, 0, 10001},
     };

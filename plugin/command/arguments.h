@@ -18,7 +18,7 @@ typedef struct {
     bool letter_box, ignore_extra_weights;
 
     const char *json, *json_lines, *coco, *draw, *video;
-    bool save_labels, overwrite, quiet;
+    bool save_labels, overwrite, quiet, live;
 
     float iou_threshold;
     int points;

@@ -5,7 +5,7 @@ void hold_memory(allowance *share, size_t bytes) {
     if (!memory || bytes == share->held) return;
     pthread_mutex_lock(&memory->lock);
     while (bytes > share->held && memory->held + bytes - share->held > memory->limit &&
-           share->turn != memory->oldest_turn)
+           share->turn > memory->oldest_turn)
         pthread_cond_wait(&memory->changed, &memory->lock);
     if (bytes < share->held) pthread_cond_broadcast(&memory->changed);
     memory->held += bytes - share->held;

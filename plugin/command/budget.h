@@ -1,4 +1,4 @@
-/* Bounds the memory of the pictures in flight, however many threads decode them. The oldest batch
+/* Bounds the memory of the pictures in flight, however many threads decode them. The oldest turn
  * never waits, so the run always moves and a picture above the limit still gets its turn. */
 #pragma once
 #include <pthread.h>

@@ -34,4 +34,4 @@ COMMAND_LIBS = $(call command_library,jansson,-ljansson) $(call command_library,
 $(call objects,plugin/command/gpu_jpeg.c): private EXTRA_FLAGS += $(CUDA_HEADERS)
 # The run path is for nvJPEG, which is loaded only when it is wanted.
 $(BUILD)/darknet-turbo: $(COMMAND_OBJECTS) $(BUILD)/darknet_turbo.o
-	$(call link,$(COMMAND_LIBS) $(if $(NVCC),-Xlinker -rpath=$(abspath $(dir $(CUDA_RUNTIME)))))
+	$(call link,$(COMMAND_LIBS) $(if $(NVCC),$(CUDA_RUNTIME) -Xlinker -rpath=$(abspath $(dir $(CUDA_RUNTIME)))))

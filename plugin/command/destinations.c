@@ -31,7 +31,8 @@ static dnt_status add_inputs(destinations *d, const listing *inputs) {
     for (int i = 0; i < a->input_count; i++)
         TRY(add_input(&d->files, strcmp(a->inputs[i], "-") ? a->inputs[i] : "/dev/stdin"));
     for (size_t i = 0; i < inputs->count; i++)
-        if (listed_at(inputs, i)->kind == PICTURE)
+        if (listed_at(inputs, i)->kind != URL &&
+            strcmp(listed_at(inputs, i)->source.path, "-") != 0)
             TRY(add_input(&d->files, listed_at(inputs, i)->source.path));
     return DNT_OK;
 }

@@ -52,7 +52,7 @@ static dnt_status prepare(void *context, frame *f) {
     for (int t = 0; t < TEXTS; t++)
         if (o->to.results[t])
             TRY(LAYOUTS[t].format(f, &(vocabulary){&o->classes, &o->to.ids}, &made->texts[t]));
-    if (f->is_video && o->to.results[VIDEO]) annotate_video_frame(&o->video, f, &o->classes);
+    if (f->is_video && o->to.results[VIDEO]) TRY(annotate_video_frame(&o->video, f, &o->classes));
     dnt_status labelled = f->from.labels.path ? save_labels(f) : DNT_OK;
     dnt_status drawn = f->from.drawing.path ? save_drawing(f, &o->classes) : DNT_OK;
     if (!labelled && !drawn) return DNT_OK;
@@ -84,7 +84,7 @@ static dnt_status emit(void *context, frame *f) {
     return o->to.results[VIDEO] ? write_video_frame(&o->video, f) : DNT_OK;
 }
 
-static dnt_status open_outputs(outputs *o) {
+static dnt_status open_outputs(outputs *o, bool is_live) {
     const arguments *a = o->arguments;
     const char *const *paths = o->to.results;
     if (a->json || a->json_lines) TRY(check_names_for_json(&o->classes, a->names));
@@ -92,7 +92,8 @@ static dnt_status open_outputs(outputs *o) {
         if (!paths[t]) continue;
         /* Such a file is an earlier result. */
         bool may_replace = a->overwrite || has_extension(paths[t], ".json .jsonl .ndjson");
-        TRY(open_result(paths[t], may_replace, &o->texts[t]));
+        TRY(t == JSON_LINES && is_live ? open_growing_result(paths[t], a->overwrite, &o->texts[t])
+                                       : open_result(paths[t], may_replace, &o->texts[t]));
         fputs(LAYOUTS[t].start, o->texts[t].stream);
     }
     return paths[VIDEO] ? open_result(paths[VIDEO], a->overwrite, &o->video.file) : DNT_OK;
@@ -123,21 +124,21 @@ static dnt_status detect_all(run *r, outputs *o) {
     TRY(open_run(a, r));
     TRY(plan_destinations(a, dnt_tree_path(r->detector), &r->from.listed, &o->to));
     TRY(read_names(a->names, dnt_get(r->detector, DNT_CLASSES), &o->classes));
-    TRY(open_outputs(o));
+    TRY(open_outputs(o, r->from.listed.is_live));
     TRY(run_all(r, (sink){o, prepare, emit, discard}));
     /* With no picture done, there is no result. */
-    return r->emitted == 0 ? check_nothing_skipped(r) : DNT_OK;
+    return r->state.emitted == 0 ? check_nothing_skipped(r) : DNT_OK;
 }
 
 dnt_status detect(const arguments *a) {
     outputs o = {.arguments = a};
     run r = {.from = {.admit = admit_streamed_picture, .context = &o.to}};
     dnt_status status = detect_all(&r, &o);
-    status = close_outputs(&o, status, r.skipped > 0);
+    status = close_outputs(&o, status, r.state.skipped > 0);
     if (status == DNT_OK) status = check_nothing_skipped(&r);
     if (status == DNT_OK && o.unsaved)
         status = FAIL(DNT_BAD_FILE, "not saved: the labels or drawings of %lld of %lld", o.unsaved,
-                      r.emitted);
+                      r.state.emitted);
     free_names(&o.classes);
     close_destinations(&o.to);
     close_run(&r);

@@ -35,7 +35,7 @@ dnt_status save_drawing(frame *f, const names *classes) {
     make_folders_for(to.path);
     result_file file;
     TRY(open_result(to.path, to.may_replace, &file));
-    draw_boxes(f->picture, boxes_of(f), f->box_count, classes);
+    draw_boxes(f->picture, boxes_of(f), f->found->count, classes);
     if (stbi_write_jpg_to_func(write_marked, &(marker){file.stream, 0}, f->picture.width,
                                f->picture.height, (int)bytes_per_pixel(f->picture.format),
                                f->picture.pixels, QUALITY))

@@ -18,7 +18,8 @@ static void close_stream(FILE **stream) {
 }
 
 /* Returns an error number. `files` become its descriptors from 0 on; a null one stays ours. */
-static int spawn(const char *const *words, size_t count, FILE *files[DESCRIPTORS], pid_t *pid) {
+static int spawn(const char *const *words, size_t count, FILE *files[DESCRIPTORS], bool is_fed,
+                 pid_t *pid) {
     const char *kept[MOST_WORDS] = {words[0], "-v", "level+warning"};
     for (size_t i = 1, used = 3; i < count; i++)
         if (words[i]) kept[used++] = words[i];
@@ -27,7 +28,12 @@ static int spawn(const char *const *words, size_t count, FILE *files[DESCRIPTORS
     if (error) return error;
     for (int i = 0; i < DESCRIPTORS && !error; i++)
         if (files[i]) error = posix_spawn_file_actions_adddup2(&actions, fileno(files[i]), i);
-    if (!error) error = posix_spawnp(pid, kept[0], &actions, NULL, (char **)kept, environ);
+    /* An encoder ends when its input does. In a group of its own, Ctrl-C does not cut it short. */
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, is_fed ? POSIX_SPAWN_SETPGROUP : 0);
+    if (!error) error = posix_spawnp(pid, kept[0], &actions, &attributes, (char **)kept, environ);
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
@@ -44,14 +50,15 @@ static dnt_status start(const char *const *words, size_t count, FILE *input, boo
     *child = (ffmpeg){.log = files[STDERR_FILENO] = fdopen(memfd_create("log", MFD_CLOEXEC), "r")};
     bool ready = child->log && open_pipe(&child->notes, &files[NOTES]) &&
                  (is_fed ? open_pipe(its_end, &child->stream) : open_pipe(&child->stream, its_end));
-    int error = ready ? spawn(words, count, files, &child->pid) : errno;
+    int error = ready ? spawn(words, count, files, is_fed, &child->pid) : errno;
     close_stream(its_end);
     close_stream(&files[NOTES]);
     if (!error) return DNT_OK;
     child->pid = 0;
     stop_ffmpeg(child);
     errno = error;
-    return FAIL(DNT_BAD_FILE, "such files need ffmpeg, but %s did not start: %m", words[0]);
+    return FAIL(error == ENOENT ? DNT_UNSUPPORTED : DNT_BAD_FILE,
+                "such files need ffmpeg, but %s did not start: %m", words[0]);
 }
 
 dnt_status start_reading_ffmpeg(const char *const *words, size_t count, FILE *input,
@@ -93,6 +100,14 @@ dnt_status finish_ffmpeg(ffmpeg *child) {
     if (!succeeded)
         return FAIL(DNT_BAD_FILE, "ffmpeg failed on it: %s", complaint ? complaint : "stopped");
     return complaint ? FAIL(DNT_BAD_FILE, "it is damaged or cut short: %s", complaint) : DNT_OK;
+}
+
+void trim_ffmpeg_log(ffmpeg *child) {
+    enum { MOST_BYTES = 1 << 16 };
+    /* The child writes at the same offset. */
+    int log = child->pid ? fileno(child->log) : -1;
+    if (log >= 0 && lseek(log, 0, SEEK_CUR) > MOST_BYTES && ftruncate(log, 0) == 0)
+        lseek(log, 0, SEEK_SET);
 }
 
 void stop_ffmpeg(ffmpeg *child) {

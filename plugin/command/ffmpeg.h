@@ -24,5 +24,7 @@ dnt_status start_feeding_ffmpeg(const char *const *words, size_t count, ffmpeg *
 /* Closes its stream and waits. Fails, with its words, if it failed or met damage. Does nothing to
  * one that is zeroed. */
 dnt_status finish_ffmpeg(ffmpeg *child);
+/* Forgets a log that has grown long, for one that may run for months. */
+void trim_ffmpeg_log(ffmpeg *child);
 /* For one whose work is no longer wanted. Leaves last_failure() as it is. */
 void stop_ffmpeg(ffmpeg *child);

@@ -10,13 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The last few cannot be decoded, and are listed so that they are refused by name. */
-static const char PICTURES[] = ".jpg .jpeg .jpe .jfif .png .webp .tif .tiff .bmp .gif .ppm .pgm "
-                               ".pbm .pnm .heic .avif";
 /* What lies beside pictures, and nobody takes for one. */
 static const char COMPANIONS[] = ".txt .xml .json .jsonl .csv .md .names .data .cfg .weights";
 
-typedef enum { HIDDEN, OTHER_KIND, DRAWN, SEEN_FOLDER, REASONS } reason;
+typedef enum { HIDDEN, OTHER_KIND, VIDEO, DRAWN, SEEN_FOLDER, REASONS } reason;
 
 typedef struct {
     const folder_visitor *visitor;
@@ -53,7 +50,10 @@ static dnt_status visit_entry(walk *w, const char *path, int type, bool in_drawi
     if (is_folder)
         return type == DT_LNK && leads_within_walk(w, path) ? leave_out(w, SEEN_FOLDER, path)
                                                             : visit_folder(w, path, in_drawings);
-    if (!has_extension(path, PICTURES)) return leave_out(w, OTHER_KIND, path);
+    if (is_named_as_video(path))
+        return w->visitor->takes_videos ? w->visitor->add(w->visitor->context, path, true)
+                                        : leave_out(w, VIDEO, path);
+    if (!is_named_as_picture(path)) return leave_out(w, OTHER_KIND, path);
     if (in_drawings && is_our_drawing(path)) return leave_out(w, DRAWN, path);
     return w->visitor->add(w->visitor->context, path, true);
 }
@@ -90,6 +90,7 @@ static dnt_status visit_folder(walk *w, const char *path, bool in_drawings) {
 
 dnt_status walk_folder(const char *path, const folder_visitor *visitor) {
     static const char *const words[] = {"hidden files and folders", "files not named as pictures",
+                                        "videos, since this job is for pictures",
                                         "earlier drawings",
                                         "links to folders that are read anyway"};
     char *real = place_of(path);

@@ -9,6 +9,7 @@ typedef struct {
     /* Without `is_readable` the path is a folder's, and last_failure() has the reason. */
     dnt_status (*add)(void *context, const char *path, bool is_readable);
     const char *drawings; /* a folder whose earlier drawings are no inputs; may be null */
+    bool takes_videos;
 } folder_visitor;
 
 /* Counts on stderr what it leaves out. */

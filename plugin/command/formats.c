@@ -29,13 +29,13 @@ dnt_status format_lines(const frame *f, const vocabulary *words, char **text) {
     fputs(f->from.path, out);
     if (f->is_video) fprintf(out, ", frame %lld", f->id);
     int shown = 0;
-    for (int i = 0; i < f->box_count; i++)
+    for (int i = 0; i < f->found->count; i++)
         shown += is_shown(words->classes, boxes_of(f)[i].class_id);
     fprintf(out, ": %d object%s", shown, shown == 1 ? "" : "s");
     if (f->is_video) fprintf(out, " at %.3f s", seconds_of(f));
     fputc('\n', out);
     float width = (float)f->picture.width, height = (float)f->picture.height;
-    for (const dnt_box *b = boxes_of(f); b < boxes_of(f) + f->box_count; b++)
+    for (const dnt_box *b = boxes_of(f); b < boxes_of(f) + f->found->count; b++)
         if (is_shown(words->classes, b->class_id))
             fprintf(out, "  %s: %.0f%% (left %.0f, top %.0f, width %.0f, height %.0f)\n",
                     words->classes->of_class[b->class_id], 100 * b->score,
@@ -56,7 +56,7 @@ static dnt_status dump(json_t *value, bool is_whole, const frame *f, size_t flag
 dnt_status format_json(const frame *f, const vocabulary *words, char **text) {
     json_t *objects = json_array();
     int failures = 0;
-    for (const dnt_box *b = boxes_of(f); b < boxes_of(f) + f->box_count; b++)
+    for (const dnt_box *b = boxes_of(f); b < boxes_of(f) + f->found->count; b++)
         if (is_shown(words->classes, b->class_id))
             failures |= json_array_append_new(
                 objects, json_pack("{si ss s{sf sf sf sf} sf}", "class_id", b->class_id, "name",
@@ -68,8 +68,12 @@ dnt_status format_json(const frame *f, const vocabulary *words, char **text) {
              !failures, f, 0, text));
     if (!f->is_video) return DNT_OK;
     /* Jansson has one precision for a whole document, and six digits are too few for hours. */
-    char *untimed = *text;
-    *text = make_text("%.*s, \"time\": %.6f}", (int)strlen(untimed) - 1, untimed, seconds_of(f));
+    char *untimed = *text, live[96] = "";
+    if (f->is_live)
+        snprintf(live, sizeof live, ", \"unix_time\": %.3f, \"dropped\": %lld", f->unix_time,
+                 f->dropped);
+    *text = make_text("%.*s, \"time\": %.6f%s}", (int)strlen(untimed) - 1, untimed, seconds_of(f),
+                      live);
     free(untimed);
     return *text ? DNT_OK : OUT_OF_MEMORY;
 }
@@ -86,7 +90,7 @@ dnt_status format_coco(const frame *f, const vocabulary *words, char **text) {
     json_t *results = json_array();
     int failures = 0;
     float width = (float)f->picture.width, height = (float)f->picture.height;
-    for (int i = 0; i < f->box_count; i++) {
+    for (int i = 0; i < f->found->count; i++) {
         dnt_box b = clipped(boxes_of(f)[i]);
         failures |= json_array_append_new(
             results,

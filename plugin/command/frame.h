@@ -3,6 +3,7 @@
 #include "command/budget.h"
 #include "command/failure.h"
 #include "command/video_tags.h"
+#include "darknet_turbo_queue.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -41,6 +42,9 @@ typedef struct {
     bool is_video;
     video_tags tags;
     long long ticks; /* its time in the video */
+    bool is_live;
+    double unix_time;  /* when a live frame came */
+    long long dropped; /* of its live source's frames before it */
 
     allowance memory;
     buffer stored;     /* a picture's file, or a video frame's planes */
@@ -48,8 +52,8 @@ typedef struct {
     size_t peak_bytes; /* that decoding it takes */
     void *decoded;
     dnt_picture picture;
-    buffer boxes; /* serves the next frame too */
-    int box_count;
+    void *on_card; /* the pixels that nvJPEG made */
+    dnt_result *found;
     void *result; /* from a sink's `prepare` to its `emit` */
 } frame;
 
@@ -59,7 +63,7 @@ static inline size_t bytes_per_pixel(dnt_format format) {
 }
 
 static inline const dnt_box *boxes_of(const frame *f) {
-    return (const dnt_box *)f->boxes.bytes;
+    return f->found->boxes;
 }
 
 static inline double seconds_of(const frame *f) {

@@ -2,49 +2,40 @@
 
 #if defined(DNT_WITH_CUDA) && __has_include(<nvjpeg.h>)
 
-#include "core/backend.h"
-
+#include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <nvjpeg.h>
 #include <pthread.h>
-#include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #define QUOTED(text) #text
 #define LIBRARY_NAME(version) "libnvjpeg.so." QUOTED(version)
 #define CALL(function) ((__typeof__(function) *)dlsym(nvjpeg.library, #function))
 
-/* Each takes a tenth of a second to start and another to stop, so the threads share a few, and
- * these last as long as the process. */
-enum { DECODERS = 2 };
-
-typedef struct {
-    pthread_mutex_t lock;
-    nvjpegJpegState_t state;
-    dnt_stream stream;
-    int prepared_for;
-} decoder;
-
+/* A decoder takes a tenth of a second to start, and one outruns YOLOv3. So the threads share one,
+ * which lasts as long as the process. */
 static struct {
     int device;
-    bool on_any_card;
-    char problem[256];
     void *library;
     nvjpegHandle_t handle;
-    decoder decoders[DECODERS];
-    atomic_uint turn;
-} nvjpeg;
+    cudaStream_t allocations; /* no other work is on it, so they are complete at once */
 
-struct jpeg_queue {
+    pthread_mutex_t lock; /* guards the rest */
+    nvjpegJpegState_t state;
+    cudaStream_t stream;
+    int prepared_for;
+} nvjpeg = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+struct jpeg_batch {
     nvjpegJpegStream_t header;
     int count;
-    dnt_picture **pictures;
-    const uint8_t **files;
-    size_t *sizes;
-    nvjpegImage_t *targets;
-    dnt_scratch on_card;
+    frame *frames[JPEGS_AT_ONCE];
 };
+
+static dnt_status from_cuda(cudaError_t error) {
+    return error ? FAIL(DNT_DEVICE_ERROR, "nvJPEG did not start: %s", cudaGetErrorString(error))
+                 : DNT_OK;
+}
 
 static dnt_status started(nvjpegStatus_t status) {
     return status ? FAIL(DNT_DEVICE_ERROR, "nvJPEG did not start: status %d", status) : DNT_OK;
@@ -56,133 +47,103 @@ static dnt_status start_backend(nvjpegBackend_t backend) {
         backend, NULL, NULL, NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION, &nvjpeg.handle));
 }
 
-static dnt_status load(void) {
+dnt_status load_gpu_jpeg(int device, bool on_any_card) {
+    nvjpeg.device = device;
     nvjpeg.library = dlopen(LIBRARY_NAME(NVJPEG_VER_MAJOR), RTLD_NOW);
     if (!nvjpeg.library) return FAIL(DNT_UNSUPPORTED, "%s", dlerror());
-    TRY(from_library(dnt_cuda_backend()->device->select(nvjpeg.device)));
+    TRY(from_cuda(cudaSetDevice(device)));
     dnt_status status = start_backend(NVJPEG_BACKEND_HARDWARE);
-    TRY(status && nvjpeg.on_any_card ? start_backend(NVJPEG_BACKEND_DEFAULT) : status);
-    for (decoder *d = nvjpeg.decoders; d < nvjpeg.decoders + DECODERS; d++) {
-        pthread_mutex_init(&d->lock, NULL);
-        TRY(from_library(dnt_cuda_backend()->streams->open(&d->stream)));
-        TRY(started(CALL(nvjpegJpegStateCreate)(nvjpeg.handle, &d->state)));
-    }
-    return DNT_OK;
+    TRY(status && on_any_card ? start_backend(NVJPEG_BACKEND_DEFAULT) : status);
+    TRY(from_cuda(cudaStreamCreateWithFlags(&nvjpeg.stream, cudaStreamNonBlocking)));
+    TRY(started(CALL(nvjpegJpegStateCreate)(nvjpeg.handle, &nvjpeg.state)));
+    /* The pool then keeps what is freed, for the next pictures. */
+    cudaMemPool_t pool;
+    TRY(from_cuda(cudaDeviceGetDefaultMemPool(&pool, nvjpeg.device)));
+    TRY(from_cuda(
+        cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &(uint64_t){UINT64_MAX})));
+    return from_cuda(cudaStreamCreateWithFlags(&nvjpeg.allocations, cudaStreamNonBlocking));
 }
 
-static void load_and_note(void) {
-    if (load()) snprintf(nvjpeg.problem, sizeof nvjpeg.problem, "%s", last_failure());
+dnt_status open_jpeg_batch(jpeg_batch **batch) {
+    *batch = calloc(1, sizeof **batch);
+    if (!*batch) return OUT_OF_MEMORY;
+    TRY(from_cuda(cudaSetDevice(nvjpeg.device)));
+    return started(CALL(nvjpegJpegStreamCreate)(nvjpeg.handle, &(*batch)->header));
 }
 
-static void *load_once(void *unused) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_and_note);
-    return NULL;
+void close_jpeg_batch(jpeg_batch *batch) {
+    if (batch && batch->header) CALL(nvjpegJpegStreamDestroy)(batch->header);
+    free(batch);
 }
 
-void start_loading_gpu_jpeg(int device, bool on_any_card) {
-    nvjpeg.device = device;
-    nvjpeg.on_any_card = on_any_card;
-    pthread_t loader;
-    if (pthread_create(&loader, NULL, load_once, NULL) == 0) pthread_detach(loader);
-}
-
-const char *await_gpu_jpeg(void) {
-    load_once(NULL);
-    return *nvjpeg.problem ? nvjpeg.problem : NULL;
-}
-
-dnt_status open_jpeg_queue(int room, jpeg_queue **queue) {
-    jpeg_queue *made = *queue = calloc(1, sizeof *made);
-    if (!made) return OUT_OF_MEMORY;
-    made->pictures = calloc(room, sizeof(dnt_picture *));
-    made->files = calloc(room, sizeof *made->files);
-    made->sizes = calloc(room, sizeof *made->sizes);
-    made->targets = calloc(room, sizeof *made->targets);
-    if (!made->pictures || !made->files || !made->sizes || !made->targets) return OUT_OF_MEMORY;
-    TRY(from_library(dnt_cuda_backend()->device->select(nvjpeg.device)));
-    return started(CALL(nvjpegJpegStreamCreate)(nvjpeg.handle, &made->header));
-}
-
-void close_jpeg_queue(jpeg_queue *queue) {
-    if (!queue) return;
-    if (queue->header) CALL(nvjpegJpegStreamDestroy)(queue->header);
-    dnt_cuda_backend()->memory->release(DNT_DEVICE_MEMORY, queue->on_card.start);
-    free(queue->pictures);
-    free(queue->files);
-    free(queue->sizes);
-    free(queue->targets);
-    free(queue);
-}
-
-bool queue_jpeg(jpeg_queue *queue, frame *f) {
-    /* Every worker keeps its buffer, so this bounds the card's memory. */
+void add_jpeg(jpeg_batch *batch, frame *f) {
     enum { MOST_PIXELS = 16 << 20 };
     const buffer *file = &f->stored;
     unsigned components, width, height;
     int refused;
-    if (CALL(nvjpegJpegStreamParseHeader)(nvjpeg.handle, file->bytes, file->size, queue->header) ||
-        CALL(nvjpegDecodeBatchedSupported)(nvjpeg.handle, queue->header, &refused) || refused ||
-        CALL(nvjpegJpegStreamGetComponentsNum)(queue->header, &components) || components != 3 ||
-        CALL(nvjpegJpegStreamGetFrameDimensions)(queue->header, &width, &height) ||
+    if (CALL(nvjpegJpegStreamParseHeader)(nvjpeg.handle, file->bytes, file->size, batch->header) ||
+        CALL(nvjpegDecodeBatchedSupported)(nvjpeg.handle, batch->header, &refused) || refused ||
+        CALL(nvjpegJpegStreamGetComponentsNum)(batch->header, &components) || components != 3 ||
+        CALL(nvjpegJpegStreamGetFrameDimensions)(batch->header, &width, &height) ||
         (size_t)width * height > MOST_PIXELS)
-        return false;
-    f->picture = (dnt_picture){NULL, (int)width, (int)height, DNT_RGB, true, 3 * (size_t)width};
-    queue->pictures[queue->count] = &f->picture;
-    queue->files[queue->count] = file->bytes;
-    queue->sizes[queue->count++] = file->size;
-    return true;
-}
-
-static bool place_on_card(jpeg_queue *queue) {
-    size_t bytes = 0;
-    for (int i = 0; i < queue->count; i++)
-        bytes += dnt_align(queue->pictures[i]->pitch * queue->pictures[i]->height);
-    if (dnt_reserve(dnt_cuda_backend(), DNT_DEVICE_MEMORY, bytes, &queue->on_card)) return false;
-    uint8_t *next = (uint8_t *)queue->on_card.start;
-    for (int i = 0; i < queue->count; i++) {
-        queue->pictures[i]->pixels = next;
-        queue->targets[i] = (nvjpegImage_t){{next}, {queue->pictures[i]->pitch}};
-        next += dnt_align(queue->pictures[i]->pitch * queue->pictures[i]->height);
+        return;
+    size_t pitch = 3 * (size_t)width;
+    /* The frame's share of memory thus bounds the card's too. */
+    hold_memory(&f->memory, file->room + pitch * height);
+    if (cudaMallocAsync(&f->on_card, pitch * height, nvjpeg.allocations)) {
+        f->on_card = NULL;
+        return;
     }
-    return true;
+    f->picture = (dnt_picture){f->on_card, (int)width, (int)height, DNT_RGB, true, pitch};
+    batch->frames[batch->count++] = f;
 }
 
-static bool decode(const jpeg_queue *queue) {
-    decoder *d = &nvjpeg.decoders[nvjpeg.turn++ % DECODERS];
-    pthread_mutex_lock(&d->lock);
-    bool decoded = (queue->count == d->prepared_for ||
-                    !CALL(nvjpegDecodeBatchedInitialize)(nvjpeg.handle, d->state, queue->count, 1,
-                                                         NVJPEG_OUTPUT_RGBI)) &&
-                   !CALL(nvjpegDecodeBatched)(nvjpeg.handle, d->state, queue->files, queue->sizes,
-                                              queue->targets, d->stream);
-    d->prepared_for = decoded ? queue->count : 0;
-    decoded &= dnt_cuda_backend()->streams->finish(d->stream) == DNT_OK;
-    pthread_mutex_unlock(&d->lock);
+static bool decode(const jpeg_batch *batch) {
+    const uint8_t *files[JPEGS_AT_ONCE];
+    size_t sizes[JPEGS_AT_ONCE];
+    nvjpegImage_t targets[JPEGS_AT_ONCE];
+    for (int i = 0; i < batch->count; i++) {
+        const frame *f = batch->frames[i];
+        files[i] = f->stored.bytes;
+        sizes[i] = f->stored.size;
+        targets[i] = (nvjpegImage_t){{f->on_card}, {f->picture.pitch}};
+    }
+    if (cudaStreamSynchronize(nvjpeg.allocations)) return false;
+    pthread_mutex_lock(&nvjpeg.lock);
+    bool decoded = (batch->count == nvjpeg.prepared_for ||
+                    !CALL(nvjpegDecodeBatchedInitialize)(nvjpeg.handle, nvjpeg.state, batch->count,
+                                                         1, NVJPEG_OUTPUT_RGBI)) &&
+                   !CALL(nvjpegDecodeBatched)(nvjpeg.handle, nvjpeg.state, files, sizes, targets,
+                                              nvjpeg.stream);
+    nvjpeg.prepared_for = decoded ? batch->count : 0;
+    decoded &= cudaStreamSynchronize(nvjpeg.stream) == cudaSuccess;
+    pthread_mutex_unlock(&nvjpeg.lock);
     return decoded;
 }
 
-bool decode_queued_jpegs(jpeg_queue *queue) {
-    bool decoded = queue->count == 0 || (place_on_card(queue) && decode(queue));
-    queue->count = 0;
-    return decoded;
+void decode_jpegs(jpeg_batch *batch) {
+    if (batch->count > 0 && !decode(batch))
+        for (int i = 0; i < batch->count; i++)
+            free_gpu_jpeg(batch->frames[i]);
+    batch->count = 0;
+}
+
+void free_gpu_jpeg(frame *f) {
+    if (f->on_card && !cudaSetDevice(nvjpeg.device)) cudaFreeAsync(f->on_card, nvjpeg.allocations);
+    f->on_card = NULL;
 }
 
 #else
 
-void start_loading_gpu_jpeg(int device, bool on_any_card) {}
-const char *await_gpu_jpeg(void) {
-    return "built without nvJPEG, which comes with the CUDA toolkit";
+dnt_status load_gpu_jpeg(int device, bool on_any_card) {
+    return FAIL(DNT_UNSUPPORTED, "built without nvJPEG, which comes with the CUDA toolkit");
 }
-dnt_status open_jpeg_queue(int room, jpeg_queue **queue) {
-    return FAIL(DNT_UNSUPPORTED, "%s", await_gpu_jpeg());
+dnt_status open_jpeg_batch(jpeg_batch **batch) {
+    return load_gpu_jpeg(0, false);
 }
-void close_jpeg_queue(jpeg_queue *queue) {}
-bool queue_jpeg(jpeg_queue *queue, frame *f) {
-    return false;
-}
-bool decode_queued_jpegs(jpeg_queue *queue) {
-    return false;
-}
+void close_jpeg_batch(jpeg_batch *batch) {}
+void add_jpeg(jpeg_batch *batch, frame *f) {}
+void decode_jpegs(jpeg_batch *batch) {}
+void free_gpu_jpeg(frame *f) {}
 
 #endif

@@ -2,18 +2,19 @@
 #pragma once
 #include "command/frame.h"
 
-/* Loading takes over half a second, so it goes on in the background. Only a card's own JPEG
- * engines beat stb_image: without them it fails, unless `on_any_card`. */
-void start_loading_gpu_jpeg(int device, bool on_any_card);
-/* Waits for that, on any thread. Returns why it failed, or null. */
-const char *await_gpu_jpeg(void);
+/* It takes over half a second. Only a card's own JPEG engines beat stb_image: without them it
+ * fails, unless `on_any_card`. */
+dnt_status load_gpu_jpeg(int device, bool on_any_card);
 
 /* One thread's pictures, from their headers to their pixels. */
-typedef struct jpeg_queue jpeg_queue;
+typedef struct jpeg_batch jpeg_batch;
+enum { JPEGS_AT_ONCE = 32 };
 
-dnt_status open_jpeg_queue(int room, jpeg_queue **queue);
-void close_jpeg_queue(jpeg_queue *queue);
-/* Gives the frame a picture on the card, as yet without pixels. False leaves it to stb_image. */
-bool queue_jpeg(jpeg_queue *queue, frame *f);
-/* Empties the queue. The pixels last until the next call. False leaves them all to stb_image. */
-bool decode_queued_jpegs(jpeg_queue *queue);
+dnt_status open_jpeg_batch(jpeg_batch **batch);
+void close_jpeg_batch(jpeg_batch *batch);
+/* Leaves out a file that nvJPEG does not take. */
+void add_jpeg(jpeg_batch *batch, frame *f);
+/* Empties the batch. A decoded frame has `on_card`, and the others are left to stb_image. */
+void decode_jpegs(jpeg_batch *batch);
+/* On any thread, and for any frame. */
+void free_gpu_jpeg(frame *f);

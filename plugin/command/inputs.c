@@ -1,93 +1,88 @@
 #include "command/inputs.h"
 
-#include "command/relay.h"
-
 #include <string.h>
 
-static dnt_status open_stream(inputs *from) {
-    const char *path = from->open->source.path;
-    if (from->open->kind == ENCODED_VIDEO) {
-        TRY(open_video_reader(path, &from->encoded));
-        from->list.stream = from->encoded.decoder.stream;
-        return DNT_OK;
-    }
-    FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
-    if (!stream) return FAIL(DNT_BAD_FILE, "%m");
-    from->list.stream = relay_pipe(stream);
-    return DNT_OK;
-}
-
-static void close_stream(inputs *from) {
-    if (from->open && from->open->kind == ENCODED_VIDEO)
-        stop_ffmpeg(&from->encoded.decoder);
-    else if (from->list.stream && from->list.stream != stdin)
-        fclose(from->list.stream);
-    from->open = NULL;
-    from->list.stream = NULL;
-    from->is_video = false;
-    from->yielded = 0;
-}
-
 void close_inputs(inputs *from) {
-    close_stream(from);
+    close_video_input(&from->video);
+    close_input_stream(&from->list.stream);
+    free_source(&from->video_source);
+    free_source(&from->list_source);
     free_listing(&from->listed);
 }
 
-/* Leaves the path null at the stream's end. */
-static dnt_status read_stream(inputs *from, frame *into) {
-    if (!from->list.stream) TRY(open_stream(from));
-    if (!from->is_video) {
-        char *line;
-        TRY(next_in_list(&from->list, &line));
-        if (!line) return DNT_OK;
-        from->is_video = from->yielded == 0 && (is_y4m_header(line) || from->open->kind != STREAM);
-        if (!from->is_video) {
-            TRY(name_source(&into->from, line));
-            return from->admit ? from->admit(from->context, &into->from) : DNT_OK;
-        }
-        TRY(parse_y4m_header(line, &from->video));
-    }
-    bool found;
-    TRY(read_y4m_frame(from->list.stream, &from->video, into, &found));
-    if (!found) return DNT_OK;
-    into->is_video = true;
-    if (from->open->kind == ENCODED_VIDEO) complete_video_frame(&from->encoded, into);
-    return name_source(&into->from, from->open->source.path);
-}
-
-/* Where ffmpeg has ended by itself, its reason is the better one. */
-static dnt_status judge_end(inputs *from, dnt_status status) {
-    if (from->list.stream && feof(from->list.stream)) TRY(finish_ffmpeg(&from->encoded.decoder));
-    return status || from->yielded ? status : FAIL(DNT_BAD_FILE, NO_PICTURES);
-}
-
-static void move_source(input_file *from, frame *into) {
-    into->from = *from;
+static input_file take_source(input_file *from) {
+    input_file taken = *from;
     *from = (input_file){0};
+    return taken;
+}
+
+/* This and the functions below return whether they gave a frame. A failure is a skipped one. */
+static bool end_source(input_file *source, dnt_status status, frame *into) {
+    if (status) {
+        into->from = take_source(source);
+        skip_source(&into->from);
+    }
+    free_source(source);
+    return status;
+}
+
+static bool end_video(inputs *from, dnt_status status, frame *into) {
+    close_video_input(&from->video);
+    return end_source(&from->video_source, status, into);
+}
+
+static bool end_list(inputs *from, dnt_status status, frame *into) {
+    close_input_stream(&from->list.stream);
+    if (status == DNT_OK && !from->has_yielded) status = FAIL(DNT_BAD_FILE, NO_PICTURES);
+    return end_source(&from->list_source, status, into);
+}
+
+static bool start_input(inputs *from, listed_input *input, frame *into) {
+    if (input->kind == PICTURE || input->source.is_skipped) {
+        into->from = take_source(&input->source);
+        into->id = ++from->pictures;
+        return true;
+    }
+    if (input->kind == STREAM) {
+        from->has_yielded = false;
+        from->list_source = take_source(&input->source);
+        dnt_status status = open_input_stream(from->list_source.path, &from->list.stream);
+        return status && end_list(from, status, into);
+    }
+    dnt_status status = open_video_input(input, false, &from->video);
+    from->video_source = take_source(&input->source);
+    return status && end_video(from, status, into);
+}
+
+static bool read_video(inputs *from, frame *into) {
+    bool found;
+    dnt_status status = read_video_input(&from->video, into, &found);
+    if (found) status = name_source(&into->from, from->video_source.path);
+    return (found && status == DNT_OK) || end_video(from, status, into);
+}
+
+static bool read_list(inputs *from, frame *into) {
+    char *line;
+    dnt_status status = next_in_list(&from->list, &line);
+    if (status || !line) return end_list(from, status, into);
+    if (!from->has_yielded && is_y4m_header(line)) {
+        from->video_source = take_source(&from->list_source);
+        status = adopt_video_input(&from->list.stream, line, &from->video);
+        return status && end_video(from, status, into);
+    }
+    from->has_yielded = true;
+    listed_input named = {.kind = from->listed.takes_videos ? kind_by_name(line) : PICTURE};
+    if (name_source(&named.source, line) ||
+        (from->admit && from->admit(from->context, &named.source)))
+        skip_source(&named.source);
+    return start_input(from, &named, into);
 }
 
 bool next_frame(inputs *from, frame *into) {
-    while (from->open || from->next < from->listed.count) {
-        listed_input *input = from->open ? from->open : listed_at(&from->listed, from->next++);
-        if (input->kind == PICTURE) {
-            move_source(&input->source, into);
-            into->id = ++from->pictures;
+    while (from->video.stream || from->list.stream || from->next < from->listed.count)
+        if (from->video.stream  ? read_video(from, into)
+            : from->list.stream ? read_list(from, into)
+                                : start_input(from, listed_at(&from->listed, from->next++), into))
             return true;
-        }
-        from->open = input;
-        dnt_status status = read_stream(from, into);
-        if (into->from.path) {
-            if (status) skip_source(&into->from);
-            from->yielded++;
-            into->id = into->is_video ? from->yielded : ++from->pictures;
-            return true;
-        }
-        status = judge_end(from, status);
-        close_stream(from);
-        if (status == DNT_OK) continue;
-        move_source(&input->source, into);
-        skip_source(&into->from);
-        return true;
-    }
     return false;
 }

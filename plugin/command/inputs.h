@@ -2,8 +2,7 @@
 #pragma once
 #include "command/list.h"
 #include "command/listing.h"
-#include "command/video_reader.h"
-#include "command/y4m.h"
+#include "command/video_input.h"
 
 typedef struct {
     listing listed; /* its sources move into the frames */
@@ -12,12 +11,12 @@ typedef struct {
     void *context;
 
     size_t next;
-    listed_input *open; /* a stream or video; null between two */
-    line_reader list;   /* its stream is a video's too */
-    bool is_video;
-    y4m_format video;
-    video_reader encoded;
-    long long pictures, yielded; /* in all, and by the open one */
+    long long pictures;
+    line_reader list; /* its stream is null unless one is open */
+    input_file list_source;
+    bool has_yielded;
+    video_input video;
+    input_file video_source;
 } inputs;
 
 /* Sets a picture's source and id, or reads a video frame. What cannot be read comes as a skipped

@@ -124,7 +124,7 @@ dnt_box clipped(dnt_box box) {
 }
 
 void write_labels(FILE *stream, const frame *f) {
-    for (int i = 0; i < f->box_count; i++) {
+    for (int i = 0; i < f->found->count; i++) {
         dnt_box b = clipped(boxes_of(f)[i]);
         int best = 0;
         while (boxes_of(f)[best].origin != b.origin)

@@ -89,8 +89,8 @@ static dnt_status judge(void *context, frame *f) {
     t->unlabelled += !f->result;
     for (size_t i = 0; i < count; i++)
         t->label_counts[labels[i].class_id]++;
-    TRY(reserve_bytes(&t->verdicts, t->verdicts.size + (f->box_count + 1) * sizeof(verdict)));
-    for (const dnt_box *b = boxes_of(f); b < boxes_of(f) + f->box_count; b++) {
+    TRY(reserve_bytes(&t->verdicts, t->verdicts.size + (f->found->count + 1) * sizeof(verdict)));
+    for (const dnt_box *b = boxes_of(f); b < boxes_of(f) + f->found->count; b++) {
         float iou = claim(*b, labels, count, t->arguments->iou_threshold);
         *(verdict *)(t->verdicts.bytes + t->verdicts.size) =
             (verdict){b->score, b->class_id, iou, t->verdicts.size};
@@ -170,13 +170,13 @@ static dnt_status measure(run *r, tally *t) {
     t->label_counts = calloc(t->classes.count, sizeof *t->label_counts);
     if (!t->label_counts) return OUT_OF_MEMORY;
     TRY(run_all(r, (sink){t, load_labels, judge, discard_labels}));
-    if (r->emitted == 0) return check_nothing_skipped(r);
-    if (t->unlabelled == r->emitted)
+    if (r->state.emitted == 0) return check_nothing_skipped(r);
+    if (t->unlabelled == r->state.emitted)
         return FAIL(DNT_BAD_FILE, "%s: no picture has a label file, beside it or under labels/",
                     a->inputs[0]);
     if (t->unlabelled)
         tell_user("%lld of %lld pictures have no label file, and count as empty", t->unlabelled,
-                  r->emitted);
+                  r->state.emitted);
     print_precisions(t);
     return check_nothing_skipped(r);
 }

@@ -15,6 +15,17 @@ bool has_extension(const char *path, const char *extensions) {
     return found && (found[strlen(own)] == ' ' || found[strlen(own)] == '\0');
 }
 
+/* The last two cannot be decoded, and count so that they are refused by name. */
+bool is_named_as_picture(const char *path) {
+    return has_extension(path, ".jpg .jpeg .jpe .jfif .png .webp .tif .tiff .bmp .gif .ppm .pgm "
+                               ".pbm .pnm .heic .avif");
+}
+
+bool is_named_as_video(const char *path) {
+    return has_extension(path, ".y4m .mp4 .m4v .mkv .mov .avi .webm .mpg .mpeg .ts .mts .flv .wmv "
+                               ".ogv .3gp .h264 .h265 .mjpeg");
+}
+
 char *make_text(const char *format, ...) {
     char *text;
     va_list arguments;

@@ -6,6 +6,8 @@
 const char *extension_of(const char *path);
 /* `extensions` is like ".jpg .png". Case does not matter. */
 bool has_extension(const char *path, const char *extensions);
+bool is_named_as_picture(const char *path);
+bool is_named_as_video(const char *path);
 /* As printf, into memory that the caller frees. Null if there is none. */
 char *make_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The caller frees it. */

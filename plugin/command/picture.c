@@ -72,7 +72,12 @@ dnt_status decode_picture(frame *f, int channels) {
 }
 
 dnt_status decode_video_frame(frame *f) {
-    if (has_bt601_matrix(&f->tags) && !f->tags.full_range) return DNT_OK;
+    return has_bt601_matrix(&f->tags) || has_bt709_matrix(&f->tags) ? DNT_OK
+                                                                    : convert_video_frame(f);
+}
+
+dnt_status convert_video_frame(frame *f) {
+    if (f->decoded) return DNT_OK;
     size_t bytes = bytes_per_pixel(DNT_RGBA) * f->picture.width * f->picture.height;
     hold_memory(&f->memory, f->stored.room + bytes);
     f->picture.format = DNT_RGBA;

@@ -54,6 +54,34 @@ dnt_status open_result(const char *path, bool may_replace, result_file *file) {
     return DNT_BAD_FILE;
 }
 
+/* A run that was killed may have left half a line. */
+static dnt_status go_to_new_line(const result_file *file, bool may_replace) {
+    FILE *stream = file->stream;
+    int first = getc(stream);
+    if (first == EOF) return DNT_OK;
+    bool is_json_lines = first == '{';
+    if (!is_json_lines && !may_replace)
+        return FAIL(DNT_BAD_FILE, "%s exists and is not JSON Lines; -overwrite replaces it",
+                    file->path);
+    bool is_cut = is_json_lines && fseek(stream, -1, SEEK_END) == 0 && getc(stream) != '\n';
+    if ((!is_json_lines && ftruncate(fileno(stream), 0)) || fseek(stream, 0, SEEK_END))
+        return FAIL(DNT_BAD_FILE, "%s: %m", file->path);
+    if (is_cut) putc('\n', stream);
+    return DNT_OK;
+}
+
+dnt_status open_growing_result(const char *path, bool may_replace, result_file *file) {
+    struct stat earlier;
+    if (strcmp(path, "-") == 0 || (stat(path, &earlier) == 0 && !S_ISREG(earlier.st_mode)))
+        return open_result(path, may_replace, file);
+    *file = (result_file){.path = strdup(path)};
+    if (file->path) file->stream = fopen(path, "a+be");
+    dnt_status status =
+        file->stream ? go_to_new_line(file, may_replace) : FAIL(DNT_BAD_FILE, "%s: %m", path);
+    if (status) forget(file);
+    return status;
+}
+
 dnt_status check_result(const result_file *file) {
     bool written = !file->stream || (fflush(file->stream) == 0 && !ferror(file->stream));
     return written ? DNT_OK : FAIL(DNT_BAD_FILE, "%s: %m", file->path);

@@ -13,6 +13,9 @@ typedef struct {
 } result_file;
 
 dnt_status open_result(const char *path, bool may_replace, result_file *file);
+/* JSON Lines that are appended under the file's own name, so that `tail -F` can follow them. A file
+ * that holds something else is emptied only if `may_replace`. */
+dnt_status open_growing_result(const char *path, bool may_replace, result_file *file);
 /* Flushes, and reports any write that has failed. */
 dnt_status check_result(const result_file *file);
 /* These four close it, and do nothing to one that is zeroed. */

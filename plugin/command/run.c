@@ -1,70 +1,150 @@
 #include "command/run.h"
 
 #include "command/gpu_jpeg.h"
-#include "core/thread_pool.h"
+#include "command/in_order.h"
+#include "command/live.h"
+#include "command/paths.h"
+#include "command/progress.h"
 
+#include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum {
-    GPU_DETECTORS = 3, /* one uploads, one computes, one fills the gaps */
-    MEDIUM_JOB = 256,  /* pictures that repay a second program, for batches */
-    LARGE_JOB = 4000,  /* and the start of nvJPEG */
-    WHILE_NVJPEG_LOADS = 2000
+    MEDIUM_JOB = 256, /* pictures that repay the programs for batches */
+    LARGE_JOB = 4000, /* and the start of nvJPEG */
+    LARGEST_LIVE_BATCH = 16
 };
 
-static dnt_status open_model(const arguments *a, run *r) {
-    r->options.batch = MAX(a->options.batch, 1);
-    TRY(from_library(dnt_open(a->cfg, a->weights, &r->options, &r->detector)));
-    bool on_gpu = dnt_get(r->detector, DNT_MODE) != DNT_CPU;
-    /* Batches depend on the number of pictures alone, so that a job gives the same bits on every
-     * run. A stream gets none: no frame should wait for the next. */
-    dnt_options options = r->options;
-    options.batch = r->total >= LARGE_JOB ? 16 : 8;
-    dnt_detector *batched;
-    if (on_gpu && !a->options.batch && r->total >= MEDIUM_JOB &&
-        dnt_share(r->detector, &options, &batched) == DNT_OK) {
-        dnt_close(r->detector);
-        r->detector = batched;
-        r->options = options;
-    }
-    /* The extra ones decode while others wait for the card. */
-    r->workers = dnt_count_cores() + (on_gpu ? GPU_DETECTORS : 0);
-    r->workers = MIN(r->workers, MOST_WORKERS);
-    if (r->total >= 0 && r->total < r->workers) r->workers = (int)r->total;
-    r->detectors = on_gpu ? MIN(r->workers, GPU_DETECTORS) : r->workers;
-    return DNT_OK;
+static int count_useful_cores(const listing *listed) {
+    cpu_set_t allowed;
+    size_t cores =
+        sched_getaffinity(0, sizeof allowed, &allowed) ? MOST_CORES : CPU_COUNT(&allowed);
+    bool is_countable = listed->is_live || listed->pictures == listed->count;
+    return (int)MIN(MIN(cores, MOST_CORES), is_countable ? listed->count : cores);
 }
 
-static dnt_status choose_decoder(const char *asked, run *r) {
-    if (asked ? strcmp(asked, "stb") == 0 : r->total < LARGE_JOB) return DNT_OK;
+/* By the listing alone, so that a job gives the same bits on every run. */
+static int choose_batch(const listing *listed) {
+    if (listed->is_live) return (int)MIN(listed->count, LARGEST_LIVE_BATCH);
+    return listed->pictures >= LARGE_JOB ? 32 : listed->pictures >= MEDIUM_JOB ? 8 : 1;
+}
+
+static dnt_status open_queue(run *r, bool on_gpu) {
+    const listing *listed = &r->from.listed;
+    int lanes = on_gpu ? 1 : r->cores;
+    dnt_queue_options options = {.size = sizeof options,
+                                 .batch = r->batch,
+                                 .capacity = listed->is_live ? (int)listed->count
+                                                             : 3 * r->batch * lanes + 1,
+                                 .card_count = on_gpu ? 0 : lanes,
+                                 .same_bits = !listed->is_live};
+    return from_library(dnt_queue_open(r->detector, &options, &r->queue));
+}
+
+static dnt_status open_model(const arguments *a, run *r) {
+    dnt_options options = a->options;
+    options.batch = 1;
+    TRY(from_library(dnt_open(a->cfg, a->weights, &options, &r->detector)));
+    bool on_gpu = dnt_get(r->detector, DNT_MODE) != DNT_CPU;
+    r->batch = a->options.batch ? a->options.batch : on_gpu ? choose_batch(&r->from.listed) : 1;
+    dnt_status status = open_queue(r, on_gpu);
+    if (status != DNT_NO_MEMORY || a->options.batch) return status;
+    r->batch = r->cores = 1;
+    return open_queue(r, on_gpu);
+}
+
+static size_t count_jpegs(const listing *listed) {
+    size_t count = 0;
+    for (size_t i = 0; i < listed->count; i++)
+        count += listed_at(listed, i)->kind == PICTURE &&
+                 has_extension(listed_at(listed, i)->source.path, ".jpg .jpeg");
+    return count;
+}
+
+static dnt_status choose_decoder(const arguments *a, run *r) {
+    const char *asked = a->decoder;
+    if (asked ? strcmp(asked, "stb") == 0 : count_jpegs(&r->from.listed) < LARGE_JOB) return DNT_OK;
     if (dnt_get(r->detector, DNT_MODE) == DNT_CPU || dnt_get(r->detector, DNT_INPUT_CHANNELS) != 3)
         return asked ? FAIL(DNT_UNSUPPORTED,
                             "-decoder nvjpeg needs a GPU and a network of three channels")
                      : DNT_OK;
-    start_loading_gpu_jpeg(r->options.device, asked);
-    /* At a fixed place, not when it is ready, so that each run decodes a picture the same way. */
-    r->first_for_nvjpeg = asked ? 1 : WHILE_NVJPEG_LOADS + 1;
-    const char *problem = asked ? await_gpu_jpeg() : NULL;
-    return problem ? FAIL(DNT_UNSUPPORTED, "-decoder nvjpeg: %s", problem) : DNT_OK;
+    /* Starting on stb_image meanwhile would gain nothing, since that slows the loading as much. */
+    dnt_status status = load_gpu_jpeg(a->options.device, asked);
+    r->uses_nvjpeg = status == DNT_OK;
+    if (r->uses_nvjpeg) tell_user("decoding with nvJPEG; -decoder stb gives stock's exact pixels");
+    return status && asked ? FAIL(DNT_UNSUPPORTED, "-decoder nvjpeg: %s", last_failure()) : DNT_OK;
 }
 
 dnt_status open_run(const arguments *a, run *r) {
     const listing *listed = &r->from.listed;
-    r->options = a->options;
-    r->total = listed->has_stream || listed->has_video ? -1 : (long long)listed->count;
+    start_job_state(&r->state, listed->pictures == listed->count ? (long long)listed->count : -1,
+                    listed->is_live);
+    r->cores = count_useful_cores(listed);
     TRY(open_model(a, r));
-    return choose_decoder(a->decoder, r);
+    return choose_decoder(a, r);
+}
+
+dnt_status run_all(run *r, sink to) {
+    r->to = to;
+    catch_interruptions();
+    fail_job(&r->state, r->from.listed.is_live ? run_live(r) : run_in_order(r));
+    return outcome_of(&r->state);
 }
 
 dnt_status check_nothing_skipped(const run *r) {
-    if (r->skipped == 0) return DNT_OK;
-    return FAIL(DNT_BAD_FILE, "skipped %lld of %lld", r->skipped, r->skipped + r->emitted);
+    long long skipped = r->state.skipped;
+    if (skipped == 0) return DNT_OK;
+    return FAIL(DNT_BAD_FILE, "skipped %lld of %lld", skipped, skipped + r->state.emitted);
 }
 
 void close_run(run *r) {
-    /* The process must not end under the loader. */
-    if (r->first_for_nvjpeg) await_gpu_jpeg();
     close_inputs(&r->from);
+    dnt_queue_close(r->queue);
     dnt_close(r->detector);
+    free(r->state.reason);
+}
+
+bool submit_frame(run *r, frame *f, long long tag) {
+    dnt_frame given = dnt_frame_of(f->picture);
+    given.matrix = has_bt709_matrix(&f->tags) ? DNT_BT709 : DNT_BT601;
+    given.full_range = f->tags.full_range;
+    if (from_library(dnt_queue_submit(r->queue, &given, tag, DNT_FOREVER))) skip_source(&f->from);
+    return !f->from.is_skipped;
+}
+
+void prepare_frame(run *r, frame *f, dnt_result *found) {
+    f->found = found;
+    dnt_status status = found->status ? FAIL(found->status, "%s", found->error) : DNT_OK;
+    /* These two can be one picture's doing; after any other the card is of no more use. */
+    if (status != DNT_NOT_FINITE && status != DNT_NO_MEMORY) fail_job(&r->state, status);
+    if (status || (!has_failed(&r->state) && r->to.prepare(r->to.context, f)))
+        skip_source(&f->from);
+}
+
+static void emit_or_report(run *r, frame *f) {
+    if (f->from.is_skipped) {
+        tell_user("%s: %s", f->from.path ? f->from.path : "",
+                  f->from.problem ? f->from.problem : "out of host memory");
+        r->state.skipped++;
+    } else {
+        fail_job(&r->state, r->to.emit(r->to.context, f));
+        r->state.emitted++;
+    }
+}
+
+void emit_frame(run *r, frame *f) {
+    pthread_mutex_lock(&r->state.writing);
+    clear_progress();
+    if (!has_failed(&r->state)) emit_or_report(r, f);
+    pthread_mutex_unlock(&r->state.writing);
+}
+
+void forget_frame(const run *r, frame *f) {
+    if (f->result) r->to.discard(f->result);
+    dnt_result_free(f->found);
+    free_source(&f->from);
+    f->result = NULL;
+    f->found = NULL;
 }

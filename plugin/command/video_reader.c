@@ -10,16 +10,25 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* Over UDP, a camera's packets are lost whenever the machine is busy. */
+#define PREFER_TCP(file)                                                                           \
+    OPTION_IF((file) && strncmp(file, "rtsp", 4) == 0, "-rtsp_flags", "prefer_tcp")
+
 /* Without a file, the answer has only the versions. */
 static dnt_status probe(const char *file, json_t **answer) {
-    const char *entries = "library_version=name,version:stream=time_base,r_frame_rate,color_range,"
+    const char *entries = "library_version=name,version:format=duration:"
+                          "stream=time_base,r_frame_rate,color_range,"
                           "color_space,color_primaries,color_transfer";
     ffmpeg child;
     TRY(start_reading_ffmpeg(WORDS("ffprobe", "-of", "json", "-select_streams", "v:0",
                                    "-show_entries", file ? entries : "library_version",
-                                   OPTION_IF(file, "-i", file)),
+                                   PREFER_TCP(file), OPTION_IF(file, "-i", file)),
                              NULL, &child));
     *answer = json_loadf(child.stream, 0, NULL);
+    if (ferror(child.stream)) {
+        stop_ffmpeg(&child);
+        return FAIL(DNT_BAD_FILE, "interrupted");
+    }
     /* Damage that leaves an answer is for the decoder to report, after the frames that it saves. */
     dnt_status status = finish_ffmpeg(&child);
     return json_array_size(json_object_get(*answer, "streams")) > 0 ? DNT_OK : status;
@@ -68,7 +77,8 @@ static dnt_status take_tags(const char *path, const json_t *stream, video_tags *
 }
 
 /* The metadata filter prints a frame's time before the frame goes on, but only if it has a key. */
-static dnt_status start_decoder(const char *file, const char *passthrough, video_reader *reader) {
+static dnt_status start_decoder(const char *file, const char *passthrough, bool is_live,
+                                video_reader *reader) {
     const video_tags *tags = &reader->tags;
     char tick[32], filters[256];
     snprintf(tick, sizeof tick, "%d/%d", tags->tick.numerator, tags->tick.denominator);
@@ -76,8 +86,10 @@ static dnt_status start_decoder(const char *file, const char *passthrough, video
              "settb=%s,metadata=add:key=seen:value=1,"
              "metadata=print:key=seen:direct=1:file='pipe\\:3',scale=out_range=%s",
              tick, tags->full_range ? "pc" : "tv");
-    TRY(start_reading_ffmpeg(WORDS("ffmpeg", "-nostdin", "-i", file, "-map", "0:v:0", passthrough,
-                                   "passthrough",
+    /* Each thread that decodes whole frames would hold one back. */
+    TRY(start_reading_ffmpeg(WORDS("ffmpeg", "-nostdin",
+                                   OPTION_IF(is_live, "-thread_type", "slice"), PREFER_TCP(file),
+                                   "-i", file, "-map", "0:v:0", passthrough, "passthrough",
                                    OPTION_IF(tags->rate.numerator, "-enc_time_base", tick), "-vf",
                                    filters, "-pix_fmt", "yuv420p", "-f", "yuv4mpegpipe", "-"),
                              NULL, &reader->decoder));
@@ -85,10 +97,11 @@ static dnt_status start_decoder(const char *file, const char *passthrough, video
     return DNT_OK;
 }
 
-dnt_status open_video_reader(const char *path, video_reader *reader) {
+dnt_status open_video_reader(const char *path, const char *url, bool is_live,
+                             video_reader *reader) {
     *reader = (video_reader){0};
     /* With the prefix, no name is taken for an option or a protocol. */
-    char *file = make_text("file:%s", path);
+    char *file = url ? strdup(url) : make_text("file:%s", path);
     if (!file) return OUT_OF_MEMORY;
     struct stat info;
     bool is_pipe = stat(path, &info) == 0 && S_ISFIFO(info.st_mode);
@@ -98,7 +111,9 @@ dnt_status open_video_reader(const char *path, video_reader *reader) {
     if (status == DNT_OK)
         status =
             take_tags(path, json_array_get(json_object_get(answer, "streams"), 0), &reader->tags);
-    if (status == DNT_OK) status = start_decoder(file, passthrough_option_of(answer), reader);
+    reader->has_duration = *text_of(json_object_get(answer, "format"), "duration");
+    if (status == DNT_OK)
+        status = start_decoder(file, passthrough_option_of(answer), is_live, reader);
     json_decref(answer);
     free(file);
     return status;

@@ -43,6 +43,10 @@ bool has_bt601_matrix(const video_tags *tags) {
     return matrix_of(tags)->red == BT601->red;
 }
 
+bool has_bt709_matrix(const video_tags *tags) {
+    return strcmp(tags->matrix, "bt709") == 0;
+}
+
 /* Samples become levels of red, green and blue, in sixteenths, so that all sums fit 16 bits. */
 enum { GAIN_BITS = 13, SAMPLE_BITS = 7, FRACTION_BITS = GAIN_BITS + SAMPLE_BITS - 16, CHUNK = 512 };
 

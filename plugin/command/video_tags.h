@@ -17,9 +17,10 @@ typedef struct {
 /* Two positive numbers with one character between, as in 30000:1001 or 1/25. */
 ratio parse_ratio(const char *text, ratio otherwise);
 
-/* The two functions below need a known one. */
+/* The functions below need a known one. */
 bool is_known_matrix(const video_tags *tags);
 bool has_bt601_matrix(const video_tags *tags);
+bool has_bt709_matrix(const video_tags *tags);
 /* From planes in the layout of DNT_I420. */
 void convert_to_rgba(const video_tags *tags, int width, int height, const unsigned char *planes,
                      unsigned char *rgba);

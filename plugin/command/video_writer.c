@@ -2,6 +2,7 @@
 
 #include "command/draw.h"
 #include "command/paths.h"
+#include "command/picture.h"
 #include "command/progress.h"
 #include "command/video_reader.h"
 #include "command/y4m.h"
@@ -14,14 +15,16 @@ static bool needs_ffmpeg(const video_writer *writer) {
     return writer->file.partial && !has_extension(writer->file.partial, ".y4m");
 }
 
-void annotate_video_frame(const video_writer *writer, frame *f, const names *classes) {
+dnt_status annotate_video_frame(const video_writer *writer, frame *f, const names *classes) {
     /* YUV4MPEG2 cannot name a matrix, and its readers take it for BT.601. */
     if (!needs_ffmpeg(writer) && !has_bt601_matrix(&f->tags)) {
+        TRY(convert_video_frame(f));
         convert_to_bt601(f->picture.width, f->picture.height, f->picture.pixels, f->stored.bytes);
         f->tags.full_range = false;
     }
     draw_boxes((dnt_picture){f->stored.bytes, f->picture.width, f->picture.height, DNT_I420, 0, 0},
-               boxes_of(f), f->box_count, classes);
+               boxes_of(f), f->found->count, classes);
+    return DNT_OK;
 }
 
 /* Frames go to ffmpeg in IVF, the simplest container that gives each a time. */
@@ -87,6 +90,15 @@ static dnt_status encode_frame(video_writer *writer, const frame *f) {
 }
 
 dnt_status write_video_frame(video_writer *writer, const frame *f) {
+    if (!writer->width) {
+        writer->width = f->picture.width;
+        writer->height = f->picture.height;
+    }
+    /* A camera may come back with other settings. */
+    if (f->picture.width != writer->width || f->picture.height != writer->height)
+        return name_file(writer,
+                         FAIL(DNT_BAD_FILE, "the source changed its size from %dx%d to %dx%d",
+                              writer->width, writer->height, f->picture.width, f->picture.height));
     if (needs_ffmpeg(writer)) return name_file(writer, encode_frame(writer, f));
     if (writer->frames == 0) {
         write_y4m_header(writer->file.stream, f);

@@ -10,10 +10,11 @@ typedef struct {
     ffmpeg encoder;
     long long frames, least_next_ticks;
     double first_seconds;
+    int width, height; /* of the first frame */
 } video_writer;
 
 /* On many threads at once. Draws into the frame's own planes, which have the source's colours. */
-void annotate_video_frame(const video_writer *writer, frame *f, const names *classes);
+dnt_status annotate_video_frame(const video_writer *writer, frame *f, const names *classes);
 dnt_status write_video_frame(video_writer *writer, const frame *f);
 /* After it, the file is ready to be committed. */
 dnt_status finish_video(video_writer *writer);
