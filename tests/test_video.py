@@ -13,21 +13,15 @@ from support.programs import (
     PICTURE,
     ROOT,
     assert_close,
+    copies,
     detect,
     detections,
+    encode,
+    ffmpeg,
     need_tool,
     refusal,
     run,
 )
-
-
-def ffmpeg(*words):
-    need_tool("ffmpeg")
-    return run("ffmpeg", "-v", "error", "-y", *words).stdout
-
-
-def encode(*flags, frames=3):
-    return ffmpeg("-loop", 1, "-i", PICTURE, "-frames:v", frames, *flags)
 
 
 def probe(name, entries):
@@ -190,3 +184,22 @@ def test_the_manuals_webcam_line():
     for text in ((ROOT / "docs/command.md").read_text(), run(COMMAND, "--help").out):
         (flags,) = re.findall(r"ffmpeg -i /dev/video0 (.*?) \|", text)
         check_three_frames(detections("-", input=ffmpeg("-i", "camera.nut", *shlex.split(flags))))
+
+
+def test_folders_and_lists_hold_videos():
+    copies("mixed/1.jpg", "mixed/4.jpg")
+    encode("-crf", 5, "-pix_fmt", "yuv420p", "mixed/2.mp4")
+    encode("-pix_fmt", "yuv420p", "mixed/3.y4m")
+    names = [f"mixed/{name}" for name in ("1.jpg", "2.mp4", "3.y4m", "4.jpg")]
+    Path("list.txt").write_text("\n".join(names))
+    expected = detections(*names)
+    assert [frame["filename"] for frame in expected] == sorted(names + 2 * names[1:3])
+    check_three_frames(expected[1:4])
+    assert detections("mixed") == detections("list.txt") == expected
+    assert detections("-", input=Path("list.txt").read_bytes()) == expected
+
+    assert "videos, since this job is for pictures" in detect("mixed", "-save_labels").err
+    assert sorted(path.name for path in Path("mixed").glob("*.txt")) == ["1.txt", "4.txt"]
+    Path("mixed/2.mp4").write_text("nothing")
+    done = detect("mixed", "-out", "-", status=1)
+    assert "2.mp4: ffmpeg failed" in done.err and len(json.loads(done.out)) == 5

@@ -82,6 +82,15 @@ def need_tool(name):
         raise SkipTest(f"no {name}")
 
 
+def ffmpeg(*words):
+    need_tool("ffmpeg")
+    return run("ffmpeg", "-v", "error", "-y", *words).stdout
+
+
+def encode(*flags, frames=3):
+    return ffmpeg("-loop", 1, "-i", PICTURE, "-frames:v", frames, *flags)
+
+
 def copies(*names):
     for name in map(Path, names):
         name.parent.mkdir(parents=True, exist_ok=True)
