@@ -21,10 +21,10 @@ enum { LETTERBOX, NETWORK_STAGE, BOXES, NMS, TOTAL, STAGES };
 enum { STOCK, LAYERS, PLUGIN, HEADER, COLUMNS };
 enum { MOST_RUNS = 101 };
 static const float THRESHOLD = 0.25f, OVERLAP = 0.45f;
-static const double PATIENCE_MS = 1500;
+static const double PATIENCE_MS = 3000;
 
 typedef struct {
-    double ms[STAGES];
+    double ms[STAGES], slow_total;
     box_list found;
     int candidates;
 } column;
@@ -67,41 +67,58 @@ static void run_four_calls(network *net, image picture, double ms[STAGES], colum
     free_image(input);
 }
 
+/* Each run decodes the picture anew, off the clock. Repeating one buffer in a tight loop would keep
+ * the caches and the threads warmer than a user's are. */
+typedef struct {
+    const char *path;
+    int channels;
+} picture_file;
+
+static dnt_picture load(picture_file file) {
+    dnt_picture picture = {.format = file.channels == 1 ? DNT_GRAY : DNT_RGB};
+    picture.pixels = stbi_load(file.path, &picture.width, &picture.height, NULL, file.channels);
+    if (!picture.pixels) must(DNT_FAIL(DNT_BAD_FILE, "%s: %s", file.path, stbi_failure_reason()));
+    return picture;
+}
+
+static void run_darknet(void *net, dnt_picture picture, double ms[STAGES], column *result) {
+    image floats = to_image(picture);
+    run_four_calls(net, floats, ms, result);
+    free_image(floats);
+}
+
+static void run_header(void *detector, dnt_picture picture, double ms[STAGES], column *result) {
+    double start = milliseconds_now();
+    must(dnt_detect(detector, &picture, 1));
+    ms[TOTAL] = milliseconds_now() - start;
+    result->found.boxes = (dnt_box *)dnt_boxes(detector, 0, &result->found.count);
+}
+
 /* Medians, after a first run that sets things up. */
-static column time_darknet(network *net, image picture, const char *mode) {
+static column time_runs(__typeof__(run_darknet) *run, void *runner, picture_file file) {
     column result = {0};
-    double ms[STAGES], samples[STAGES][MOST_RUNS];
-    switch_mode(mode);
-#ifdef DNT_ALEXEYAB
-    *net->cuda_graph_ready = 0;
-#endif
-    run_four_calls(net, picture, ms, &result);
-    int runs = 0;
-    for (double start = milliseconds_now();
-         runs < MOST_RUNS && milliseconds_now() - start < PATIENCE_MS; runs++) {
-        run_four_calls(net, picture, ms, &result);
-        for (int stage = 0; stage < STAGES; stage++)
+    double ms[STAGES] = {0}, samples[STAGES][MOST_RUNS], start = 0;
+    int runs = -1;
+    for (; runs < 1 || (runs < MOST_RUNS && milliseconds_now() - start < PATIENCE_MS); runs++) {
+        if (runs == 0) start = milliseconds_now();
+        dnt_picture picture = load(file);
+        run(runner, picture, ms, &result);
+        free((void *)picture.pixels);
+        for (int stage = 0; runs >= 0 && stage < STAGES; stage++)
             samples[stage][runs] = ms[stage];
     }
     for (int stage = 0; stage < STAGES; stage++)
         result.ms[stage] = median(samples[stage], runs);
+    result.slow_total = percentile(samples[TOTAL], runs, 99);
     return result;
 }
 
-static column time_header(dnt_detector *detector, dnt_picture picture) {
-    column result = {0};
-    double samples[MOST_RUNS];
-    must(dnt_detect(detector, &picture, 1));
-    int runs = 0;
-    for (double start = milliseconds_now();
-         runs < MOST_RUNS && milliseconds_now() - start < PATIENCE_MS; runs++) {
-        double before = milliseconds_now();
-        must(dnt_detect(detector, &picture, 1));
-        samples[runs] = milliseconds_now() - before;
-    }
-    result.ms[TOTAL] = median(samples, runs);
-    result.found.boxes = (dnt_box *)dnt_boxes(detector, 0, &result.found.count);
-    return result;
+static column time_darknet(network *net, picture_file file, const char *mode) {
+    switch_mode(mode);
+#ifdef DNT_ALEXEYAB
+    *net->cuda_graph_ready = 0;
+#endif
+    return time_runs(run_darknet, net, file);
 }
 
 static void print_table(const column columns[COLUMNS]) {
@@ -111,6 +128,8 @@ static void print_table(const column columns[COLUMNS]) {
         printf("%-12s %9.3f %9.3f %9.3f %8.1fx\n", stages[s], columns[STOCK].ms[s],
                columns[LAYERS].ms[s], columns[PLUGIN].ms[s],
                columns[STOCK].ms[s] / columns[PLUGIN].ms[s]);
+    printf("%-12s %9.3f %9.3f %9.3f\n", "total, p99", columns[STOCK].slow_total,
+           columns[LAYERS].slow_total, columns[PLUGIN].slow_total);
     printf("%-32s %9.3f %8.1fx\n\n", "total through darknet_turbo.h", columns[HEADER].ms[TOTAL],
            columns[STOCK].ms[TOTAL] / columns[HEADER].ms[TOTAL]);
 }
@@ -159,9 +178,7 @@ int main(int count, char **words) {
         fputs("usage: compare CFG WEIGHTS|- PICTURE [NAMES ANNOTATED.jpg]\n", stderr);
         return 2;
     }
-    dnt_picture picture = {.format = DNT_RGB};
-    picture.pixels = stbi_load(words[3], &picture.width, &picture.height, NULL, 3);
-    if (!picture.pixels) must(DNT_FAIL(DNT_BAD_FILE, "%s: %s", words[3], stbi_failure_reason()));
+    dnt_picture picture = load((picture_file){words[3], 3});
     char *cfg = words[1], *weights = words[2], generated[64];
     if (strcmp(weights, "-") == 0) {
         puts("No weights given: generating some. The timings hold, but the boxes mean nothing.");
@@ -174,26 +191,18 @@ int main(int count, char **words) {
     options.fit = DNT_LETTERBOX;
     dnt_detector *detector;
     must(dnt_open(cfg, weights, &options, &detector));
-    dnt_picture input = picture;
-    if (dnt_get(detector, DNT_INPUT_CHANNELS) == 1)
-        input = (dnt_picture){stbi_load(words[3], &input.width, &input.height, NULL, 1),
-                              picture.width,
-                              picture.height,
-                              DNT_GRAY,
-                              0,
-                              0};
-    column columns[COLUMNS] = {[HEADER] = time_header(detector, input)};
+    picture_file file = {words[3], dnt_get(detector, DNT_INPUT_CHANNELS) == 1 ? 1 : 3};
+    column columns[COLUMNS] = {[HEADER] = time_runs(run_header, detector, file)};
 
     network *net = load_quietly(cfg, weights);
-    image floats = to_image(input);
     int mode = dnt_get(detector, DNT_MODE);
-    columns[PLUGIN] = time_darknet(net, floats,
+    columns[PLUGIN] = time_darknet(net, file,
                                    mode == DNT_CPU    ? "cpu"
                                    : mode == DNT_FP32 ? "fp32"
                                                       : "fp16");
     make_oracle(net);
-    columns[LAYERS] = time_darknet(net, floats, "layers");
-    columns[STOCK] = time_darknet(net, floats, "off");
+    columns[LAYERS] = time_darknet(net, file, "layers");
+    columns[STOCK] = time_darknet(net, file, "off");
     printf("\n%s at %dx%d, %s (%dx%d), threshold %.2f\n", cfg, net->w, net->h, words[3],
            picture.width, picture.height, THRESHOLD);
     print_table(columns);

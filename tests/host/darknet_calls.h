@@ -88,9 +88,10 @@ static inline void make_oracle(network *net) {
 static inline image to_image(dnt_picture picture) {
     image made = make_image(picture.width, picture.height, picture.format == DNT_GRAY ? 1 : 3);
     size_t pixels = (size_t)made.w * made.h;
-    for (size_t i = 0; i < pixels * made.c; i++)
-        made.data[i % made.c * pixels + i / made.c] =
-            (float)(((const unsigned char *)picture.pixels)[i] / 255.0);
+    const unsigned char *bytes = picture.pixels;
+    for (int c = 0; c < made.c; c++)
+        for (size_t i = 0; i < pixels; i++)
+            made.data[c * pixels + i] = (float)(bytes[i * made.c + c] / 255.0);
     return made;
 }
 

@@ -12,8 +12,12 @@ static inline int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Sorts them. */
-static inline double median(double *values, int count) {
+/* Both sort the values. */
+static inline double percentile(double *values, int count, int percent) {
     qsort(values, count, sizeof *values, ascending);
-    return values[count / 2];
+    return values[count * percent / 100];
+}
+
+static inline double median(double *values, int count) {
+    return percentile(values, count, 50);
 }
