@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from bench.command import FRAMES, Usage, check_and_print_rate, check_frames
+from bench.command import FRAMES, REPEATS, Usage, check_and_print_rate, check_frames, check_repeats
 
 
 def is_refused(check, *arguments):
@@ -21,3 +21,10 @@ def test_command_notices_lost_or_wrong_results():
         assert is_refused(check_frames, list(map(json.dumps, results))) == is_bad
         Path("result.json").write_text(json.dumps(results))
         assert is_refused(check_and_print_rate, FRAMES, "none", Usage(1, 1), 8) == is_bad
+
+
+def test_command_notices_a_wrong_round_of_photos():
+    right = [{"objects": [1] * count} for count in (3, 8)] * REPEATS
+    for results, is_bad in ((right, False), (right[2:], True), ([*right[:-1], right[0]], True)):
+        Path("result.json").write_text(json.dumps(results))
+        assert is_refused(check_repeats, [3, 8]) == is_bad

@@ -15,6 +15,8 @@ $(BUILD)/with-%/tests: $(wildcard tests/host/*.c) $(TEST_SUPPORT) $(BUILD)/darkn
 	$(link_with_host)
 $(BUILD)/bench-network: $(call objects,tests/bench/network.c tests/support/memory.c tests/support/generate.c) $(STB) $(BUILD)/darknet_turbo.o
 	$(call link,$(FAILING_ALLOCATIONS))
+$(BUILD)/bench-frames: $(call objects,tests/bench/frames.c tests/support/agreement.c) $(STB) $(BUILD)/darknet_turbo.o
+	$(link)
 $(BUILD)/bench-operators.so: $(call objects,tests/bench/plain.cu) $(BUILD)/darknet_turbo.o
 	$(call link,-shared $(CUDA_RUNTIME) -lstdc++)
 $(BUILD)/with-%/bench-stock: private PROGRAM_FLAGS += -Wl,--wrap=cuda_pull_array
@@ -44,17 +46,19 @@ test: need-python test-programs
 		$(PYTHON) tests/run.py $(TEST_PROGRAMS) --only $(ONLY)
 
 # PART= picks some of these. MODEL= picks a network, and PEER=0 or PEER=eager changes its peer.
-PART ?= networks $(if $(MODEL),,operators stock images command)
+PART ?= networks $(if $(MODEL),,frames operators stock images command)
 DATA ?= ../shared/data
 RUN_BENCH := PYTHONPATH=tests:models $(PYTHON) -m
 TRAINED := $(wildcard $(DATA)/models/yolov3-nano.cfg $(DATA)/models/yolov3-nano.weights)
 bench_networks = $(RUN_BENCH) bench.networks $(BUILD)/bench-network $(IMAGE) $(BUILD)/darknet/cfg $(DATA)/models \
 	$(if $(DARKNET),$(DARKNET)/cfg) --model '$(MODEL)' --peer $(or $(PEER),1) $(if $(CHART),--chart $(CHART))
+bench_frames = $(RUN_BENCH) bench.frames $(BUILD) $(BUILD)/with-$(HOST)/compare $(IMAGE) $(DATA)/models \
+	$(if $(DARKNET),--alexeyab)
 bench_operators = $(RUN_BENCH) bench.tensor_operators $(BUILD)/bench-operators.so
 bench_stock = $(BUILD)/with-gpu/bench-stock $(if $(TRAINED),$(TRAINED) $(IMAGE)) 2>$(BUILD)/bench-stock.log
 bench_images = $(RUN_BENCH) bench.image_operators $(BUILD)/libdarknet_turbo.so
-bench_command = $(RUN_BENCH) bench.command $(BUILD) $(IMAGE)
-BENCH_PROGRAMS := all $(addprefix $(BUILD)/,bench-network bench-operators.so with-gpu/bench-stock)
+bench_command = $(RUN_BENCH) bench.command $(BUILD) $(IMAGE) $(DATA)/coco64
+BENCH_PROGRAMS := all $(addprefix $(BUILD)/,bench-network bench-frames bench-operators.so with-gpu/bench-stock with-$(HOST)/compare)
 bench: need-python $(if $(LOCAL_ARCHS),$(BENCH_PROGRAMS))
 	@test -n '$(LOCAL_ARCHS)' || { echo "The benchmarks need nvcc and an NVIDIA GPU."; false; }
 	@$(foreach part,$(PART),$(or $(bench_$(part)),echo "PART=$(part) is unknown"; exit 1) &&) true

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import IO, NamedTuple
 
-FRAMES, FILES = 2000, 10_000
+FRAMES, FILES, REPEATS = 2000, 10_000, 320
 PRODUCER = f"""
 import fcntl, os, sys
 # The command enlarges its pipe, so the peer gets the same.
@@ -79,12 +79,46 @@ def check_and_print_rate(files: int, decoder: str, usage: Usage, boxes: int) -> 
     print(f"{files} files, {decoder}: {rate:.0f}/s, {usage.peak_megabytes:.0f} MB", flush=True)
 
 
-def measure(build: Path, picture: Path) -> None:
+def write_yolov3(build: Path, picture: Path) -> None:
     cfg = (build / "darknet/cfg/yolov3.cfg").read_text().replace("=608", "=416")
     Path("v3.cfg").write_text(
         cfg.replace("batch=64", "batch=1").replace("subdivisions=16", "subdivisions=1")
     )
     run(build / "bench-network", "v3.cfg", "v3.weights", picture, 416, 416, 1, "time")
+
+
+def check_repeats(wanted: list[int]) -> None:
+    """The decoders differ a little, so each round of the list is held to the total alone."""
+    counts = box_counts()
+    rounds = [sum(counts[i : i + len(wanted)]) for i in range(0, len(counts), len(wanted))]
+    if len(counts) != REPEATS * len(wanted) or not all(
+        abs(total - sum(wanted)) < sum(wanted) / 10 for total in rounds
+    ):
+        raise SystemExit("the results of the repeated photos are wrong")
+
+
+def measure_photos(job: tuple[object, ...], folder: Path) -> None:
+    listed = "".join(f"{photo}\n" for photo in sorted(folder.glob("*.jpg")))
+    if not listed:
+        print(f"skipped the repeated photos: none in {folder}")
+        return
+    Path("list.txt").write_text(listed)
+    run(*job, "list.txt")
+    wanted = box_counts()
+    Path("list.txt").write_text(listed * REPEATS)
+    usages = []
+    for _ in range(3):
+        # Replacing it would time the file system, which takes 0.2 s to free it.
+        Path("result.json").unlink()
+        usages.append(run(*job, "list.txt"))
+        check_repeats(wanted)
+    rates = ", ".join(f"{len(wanted) * REPEATS / usage.seconds:.0f}" for usage in usages)
+    peak = max(usage.peak_megabytes for usage in usages)
+    print(f"{folder.name} listed {REPEATS} times: {rates}/s, {peak:.0f} MB", flush=True)
+
+
+def measure(build: Path, picture: Path, photos: Path) -> None:
+    write_yolov3(build, picture)
     detect = (build / "darknet-turbo", "detect", "v3.cfg", "v3.weights", "-letter_box")
     to_json = ("-quiet", "-out", "result.json")
     seconds = statistics.median(run(*detect, picture, *to_json).seconds for _ in range(7))
@@ -92,6 +126,7 @@ def measure(build: Path, picture: Path) -> None:
     if alone == 0:
         raise SystemExit("the picture has no boxes, so no result could be checked")
     print(f"one picture, whole process: {seconds:.2f} s, {alone} boxes", flush=True)
+    measure_photos((*detect, *to_json), photos)
 
     Path("list.txt").write_text(f"{picture}\n" * 4)
     Path("v3.data").write_text(
@@ -129,11 +164,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("picture", type=Path)
-    arguments = parser.parse_args()
-    build, picture = arguments.build.resolve(), arguments.picture.resolve()
+    parser.add_argument("photos", type=Path, help="a folder of JPEG files")
+    paths = [path.resolve() for path in vars(parser.parse_args()).values()]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        measure(build, picture)
+        measure(*paths)
 
 
 if __name__ == "__main__":
