@@ -18,6 +18,8 @@ typedef struct {
     live_source *source;
     frame next;
     double first_arrival, pause;
+    double shift,
+        latest; /* seconds: what is added to the connection's times, and the last result */
     bool is_lost, is_recording;
 } reader;
 
@@ -93,21 +95,31 @@ static void note_connection(reader *r) {
     r->pause = FIRST_PAUSE;
 }
 
+/* A source's times only go forward. A new connection's start again, and over RTSP ffmpeg gives the
+ * first two frames the same time. */
+static void continue_time(reader *r, bool is_first_of_connection) {
+    frame *f = &r->next;
+    double own = seconds_of(f);
+    if (r->source->received > 0) {
+        if (is_first_of_connection) r->shift = seconds_now() - r->first_arrival - own;
+        if (own + r->shift <= r->latest)
+            r->shift = r->latest + (double)f->tags.rate.denominator / f->tags.rate.numerator - own;
+    }
+    r->latest = own + r->shift;
+    f->ticks += llround(r->shift * f->tags.tick.denominator / f->tags.tick.numerator);
+}
+
 static dnt_status read_frames(reader *r, video_input *video) {
     live_source *source = r->source;
     frame *f = &r->next;
-    for (long long offset = 0; !is_ending(source->job); expect_within(source, SILENCE)) {
+    for (; !is_ending(source->job); expect_within(source, SILENCE)) {
         bool found;
         TRY(read_video_input(video, f, &found));
         if (!found) break;
         expect_within(source, 0);
         trim_ffmpeg_log(&video->encoded.decoder);
         if (video->format.frames == 1) note_connection(r);
-        /* A new connection's times start again, but the source's go on. */
-        if (video->format.frames == 1 && source->received > 0)
-            offset = llround((seconds_now() - r->first_arrival - seconds_of(f)) *
-                             f->tags.tick.denominator / f->tags.tick.numerator);
-        f->ticks += offset;
+        continue_time(r, video->format.frames == 1);
         if (r->is_recording) sleep_until(source, r->first_arrival + seconds_of(f));
         offer(source, f);
     }
