@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -164,8 +165,13 @@ def test_a_second_pipe_is_read_while_the_first_stays_open():
 
 def test_without_the_flag_a_waiting_pipe_is_told_of():
     os.mkfifo("second.y4m")
-    with live_job("-", "second.y4m", status=1):
-        wait_for_message("second.y4m is read only after - has ended; -live reads")
+    writer = threading.Thread(
+        target=Path("second.y4m").write_bytes, args=(gray_stream(1),), daemon=True
+    )
+    writer.start()
+    messages = detect("-", "second.y4m", "-jsonl", LOG, input=gray_stream(1)).err
+    assert "second.y4m is read only after - has ended; -live reads" in messages
+    assert [frame["filename"] for frame in logged()] == ["-", "second.y4m"]
 
 
 def test_a_recording_plays_at_its_own_rate():
@@ -199,6 +205,6 @@ def test_refusals():
     assert "standard input only once" in refusal("-", "-", "-live")
     assert "up to 200 sources" in refusal(*["a.y4m"] * 201, "-live")
     assert "is an input" in refusal("a.y4m", "-live", "-jsonl", "a.y4m", "-overwrite")
-    assert "one video" in refusal("a.y4m", "a.y4m", "-live", "-out_filename", "out.y4m")
+    assert "one video" in detect("a.y4m", "a.y4m", "-live", "-out_filename", "b.y4m", status=2).err
     with small_camera() as camera:
         assert "need ffmpeg" in refusal(camera.url, env={"PATH": ""})
