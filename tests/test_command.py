@@ -145,6 +145,8 @@ def test_lists_as_people_save_them():
         assert filenames("list.TXT") == names
     Path("list.txt").write_text("\n".join(names), "utf-16")
     assert "UTF-16" in refusal("list.txt")
+    Path("list.txt").write_text(f"{names[0]}\n" + ",".join(names * 2000))
+    assert "line 2 is longer than" in refusal("list.txt")
 
 
 def test_each_path_on_standard_input_is_answered_at_once():

@@ -10,9 +10,12 @@ dnt_status next_line(line_reader *reader, char **line) {
     int next = getc_unlocked(reader->stream);
     if (next == '\n' && reader->after_return) next = getc_unlocked(reader->stream);
     for (; next != EOF && next != '\n' && next != '\r'; next = getc_unlocked(reader->stream)) {
-        if (next == '\0' || length == sizeof reader->text - 1)
+        if (next == '\0')
             return FAIL(DNT_BAD_FILE,
                         "not a text file: it is binary, or saved as UTF-16 instead of UTF-8");
+        if (length == sizeof reader->text - 1)
+            return FAIL(DNT_BAD_FILE, "line %lld is longer than %zu bytes", reader->number + 1,
+                        length);
         reader->text[length++] = (char)next;
     }
     if (ferror(reader->stream)) return FAIL(DNT_BAD_FILE, "%m");
