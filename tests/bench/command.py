@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -67,8 +68,14 @@ def check_frames(lines: list[bytes]) -> None:
         raise SystemExit("the pipe's results are wrong")
 
 
+def count_boxes(result: Path) -> list[int]:
+    return [len(frame["objects"]) for frame in json.loads(result.read_text())]
+
+
 def box_counts() -> list[int]:
-    return [len(frame["objects"]) for frame in json.loads(Path("result.json").read_text())]
+    """In another process, since Linux counts this one's peak memory as each later child's too."""
+    with ProcessPoolExecutor(1) as counter:
+        return counter.submit(count_boxes, Path("result.json").resolve()).result()
 
 
 def check_and_print_rate(files: int, decoder: str, usage: Usage, boxes: int) -> None:
