@@ -8,7 +8,7 @@
 /* The memory of one frame on its way. */
 typedef struct dnt_slot {
     dnt_feed feed;
-    struct dnt_slot *next;
+    struct dnt_slot **home, *next;
 } slot;
 
 static void close_slot(slot *closed) {
@@ -16,14 +16,16 @@ static void close_slot(slot *closed) {
     free(closed);
 }
 
-static dnt_status take_slot(dnt_lane *lane, slot **taken) {
+static dnt_status take_slot(dnt_lane *lane, bool on_device, slot **taken) {
+    slot **home = &lane->spares[on_device];
     pthread_mutex_lock(&lane->lock);
-    slot *spare = *taken = lane->spare;
-    if (spare) lane->spare = spare->next;
+    slot *spare = *taken = *home;
+    if (spare) *home = spare->next;
     pthread_mutex_unlock(&lane->lock);
     if (spare) return DNT_OK;
     slot *made = malloc(sizeof *made);
     if (!made) return DNT_OUT_OF_MEMORY;
+    made->home = home;
     dnt_status status = dnt_feed_open(&made->feed, lane->model->backend, lane->pipeline.fitting, 1);
     if (status)
         close_slot(made);
@@ -36,8 +38,8 @@ static void leave_lane(dnt_lane *lane, slot *used) {
     lane->load--;
     if (!used) return;
     pthread_mutex_lock(&lane->lock);
-    used->next = lane->spare;
-    lane->spare = used;
+    used->next = *used->home;
+    *used->home = used;
     pthread_mutex_unlock(&lane->lock);
 }
 
@@ -46,7 +48,7 @@ dnt_status dnt_lane_submit(dnt_lane *lane, const dnt_frame *frame, long long tag
     void *callers_device = dnt_visit_card(lane->model->backend, lane->model->device);
     slot *own = NULL;
     dnt_job *job = malloc(sizeof *job);
-    dnt_status status = job ? take_slot(lane, &own) : DNT_OUT_OF_MEMORY;
+    dnt_status status = job ? take_slot(lane, frame->on_device, &own) : DNT_OUT_OF_MEMORY;
     if (status == DNT_OK)
         status = dnt_feed_load(&own->feed, frame, 1, DNT_UPLOAD_AND_LET_GO, lane->uploads);
     lane->model->backend->device->restore(callers_device);
@@ -178,10 +180,11 @@ void dnt_lane_close(dnt_lane *lane) {
     const dnt_backend *backend = lane->model->backend;
     void *callers_device = dnt_visit_card(backend, lane->model->device);
     backend->streams->close(lane->uploads);
-    for (slot *spare = lane->spare, *next; spare; spare = next) {
-        next = spare->next;
-        close_slot(spare);
-    }
+    for (int i = 0; i < 2; i++)
+        for (slot *spare = lane->spares[i], *next; spare; spare = next) {
+            next = spare->next;
+            close_slot(spare);
+        }
     dnt_pipeline_close(&lane->pipeline);
     backend->device->restore(callers_device);
     pthread_cond_destroy(&lane->changed);

@@ -17,7 +17,9 @@ typedef struct {
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
     dnt_jobs waiting;
-    struct dnt_slot *spare; /* the latest first, so that a light load keeps few in use */
+    /* The latest first, so that a light load keeps few in use. Frames on the card have a list of
+     * their own, or a few host frames among them would leave pinned memory in every slot. */
+    struct dnt_slot *spares[2];
     bool is_closing;
 } dnt_lane;
 
