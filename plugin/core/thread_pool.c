@@ -2,15 +2,17 @@
  * parts too, so a thread that is late, asleep or missing costs only speed. */
 #include "core/thread_pool.h"
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
-enum { MOST_THREADS = 7, FEWEST_PARTS = 4 };
+enum { MOST_THREADS = 15, FEWEST_PARTS = 4 };
 /* A frame's jobs follow each other within this, and a sleeping core is slow to wake. */
 static const double LINGER_SECONDS = 1e-4;
 
@@ -25,7 +27,7 @@ static struct thread_pool {
 
     atomic_size_t unclaimed, unfinished;
     atomic_int running, asleep;
-    sem_t alarm;
+    atomic_uint calls; /* a futex, which wakes all the threads in one system call */
 } pool;
 
 int dnt_count_cores(void) {
@@ -59,22 +61,29 @@ static double seconds_now(void) {
 }
 
 static void *serve(void *unused) {
-    while (!pool.stopping) {
+    for (unsigned calls = pool.calls; !pool.stopping; calls = pool.calls) {
         take_parts();
-        double until = seconds_now() + LINGER_SECONDS;
-        while (!pool.unclaimed && seconds_now() < until)
-            sched_yield();
-        if (pool.unclaimed) continue;
-        pool.asleep++;
-        sem_wait(&pool.alarm);
+        for (double until = 0; pool.calls == calls; sched_yield()) {
+            if (until == 0 || pool.unfinished) until = seconds_now() + LINGER_SECONDS;
+            if (seconds_now() < until) continue;
+            pool.asleep++;
+            syscall(SYS_futex, &pool.calls, FUTEX_WAIT_PRIVATE, calls, NULL);
+            pool.asleep--;
+            break;
+        }
     }
     return NULL;
 }
 
+static void call_threads(void) {
+    pool.calls++;
+    if (pool.asleep) syscall(SYS_futex, &pool.calls, FUTEX_WAKE_PRIVATE, MOST_THREADS);
+}
+
 static void start_threads(void) {
     pool.started = true;
-    sem_init(&pool.alarm, 0, 0);
-    for (int spare = dnt_count_cores() / 2; spare > 0 && pool.running < MOST_THREADS; spare--)
+    /* A large machine keeps a core or two free for the program's other threads. */
+    for (int spare = dnt_count_cores() * 7 / 8; spare > 0 && pool.running < MOST_THREADS; spare--)
         pool.running += dnt_start_thread(&pool.threads[pool.running], serve, NULL);
 }
 
@@ -89,8 +98,7 @@ void dnt_split_work(dnt_range_work *work, void *context, size_t count, size_t gr
     pool.count = count;
     pool.unfinished = pool.parts = count / grain;
     pool.unclaimed = pool.parts; /* last, since it starts the work */
-    for (int asleep = atomic_exchange(&pool.asleep, 0); asleep > 0; asleep--)
-        sem_post(&pool.alarm);
+    call_threads();
     take_parts();
     while (pool.unfinished)
         sched_yield();
@@ -108,9 +116,7 @@ __attribute__((constructor)) static void start_afresh_after_a_fork(void) {
 /* Or dlclose would take their code from under them. */
 __attribute__((destructor)) static void stop_threads(void) {
     pool.stopping = true;
-    int running = pool.running;
-    for (int i = 0; i < running; i++)
-        sem_post(&pool.alarm);
-    for (int i = 0; i < running; i++)
+    call_threads();
+    for (int i = 0; i < pool.running; i++)
         pthread_join(pool.threads[i], NULL);
 }

@@ -14,7 +14,7 @@ int dnt_count_cores(void);
 /* It gets none of the program's signals. */
 bool dnt_start_thread(pthread_t *thread, void *(*body)(void *), void *argument);
 
-/* Has `work` do items [0, count) in ranges of about `grain`, on up to eight cores. Returns when all
+/* Has `work` do items [0, count) in ranges of about `grain`, on up to 16 cores. Returns when all
  * are done. While the other cores serve another caller, this thread does it all. */
 typedef void dnt_range_work(void *context, size_t first, size_t end);
 void dnt_split_work(dnt_range_work *work, void *context, size_t count, size_t grain);

@@ -94,7 +94,7 @@ static void resize_rows(void *context, size_t first, size_t end) {
 }
 
 bool dnt_hook_resize(dnt_host_image from, dnt_host_image to, dnt_hook_fit fit) {
-    enum { PIXELS_IN_PART = 25000 };
+    enum { PIXELS_IN_PART = 10000 };
     /* Stock keeps sides of 1, for which it has rules of its own or divides by zero. */
     if (dnt_min(dnt_min(from.width, from.height), dnt_min(to.width, to.height)) < 2 ||
         from.channels < 1 || from.channels != to.channels)
