@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 typedef struct session {
     const void *key;
@@ -14,7 +15,7 @@ typedef struct session {
     dnt_model *model;
     dnt_network *network;
     dnt_transfer *transfer;
-    void *planes; /* on the device: the input in darknet's layout, then the activated heads */
+    void *planes; /* on the device: the input in darknet's layout, then each activated head */
     struct session *next;
 } session;
 
@@ -117,16 +118,31 @@ static dnt_status fit_network(session *s, const dnt_host_network *net, dnt_hooks
                          .unfused = !hooks.fuses};
     DNT_TRY(dnt_network_open(s->model, target, &s->network));
     DNT_TRY(dnt_check_host_shapes(net, s->network->program.shapes));
-    size_t inputs = (size_t)net->width * net->height * net->channels, outputs = 0;
+    size_t most = (size_t)net->width * net->height * net->channels;
     for (int i = 0; i < s->network->head_count; i++)
-        outputs += dnt_align(head_floats(&s->network->heads[i]) * sizeof(float)) / sizeof(float);
-    return s->model->backend->memory->allocate(
-        DNT_DEVICE_MEMORY, (inputs > outputs ? inputs : outputs) * net->batch * sizeof(float),
-        &s->planes);
+        most = MAX(most, head_floats(&s->network->heads[i]));
+    return s->model->backend->memory->allocate(DNT_DEVICE_MEMORY, most * net->batch * sizeof(float),
+                                               &s->planes);
 }
 
-static float *next_head(float *output, const dnt_head_input *head, int batch) {
-    return output + dnt_align(head_floats(head) * batch * sizeof(float)) / sizeof(float);
+/* Heads come down in fp32: in fp16, scores near 1 would tie and NMS would keep other boxes. */
+static dnt_status fetch_heads(const session *s, const dnt_host_network *net) {
+    const dnt_backend *backend = s->network->backend;
+    dnt_stream stream = s->network->stream;
+    const dnt_head_input *head = s->network->heads;
+    for (int i = 0; i < net->layer_count; i++) {
+        if (s->model->graph.layers[i].kind != DNT_LAYER_HEAD) continue;
+        float *host = net->output(net->network, i);
+        /* A region's softmax reads back what it has written, which is slow across the bus. */
+        bool in_place = head->head.kind < DNT_REGION && backend->memory->locate(host).is_pinned;
+        DNT_TRY(backend->detection->activate_head(head, net->batch, in_place ? host : s->planes,
+                                                  DNT_F32, stream));
+        if (!in_place)
+            DNT_TRY(backend->operators->download(s->transfer, host, s->planes, DNT_F32,
+                                                 head_floats(head) * net->batch, stream));
+        head++;
+    }
+    return backend->streams->finish(stream);
 }
 
 static dnt_status run(const session *s, const dnt_host_network *net, const float *input) {
@@ -139,23 +155,7 @@ static dnt_status run(const session *s, const dnt_host_network *net, const float
                                        (size_t)dnt_pixels(tensor) * tensor.c, stream));
     DNT_TRY(backend->detection->import_planes(s->planes, tensor, stream));
     DNT_TRY(dnt_network_run(network, net->batch));
-
-    /* Heads come down in fp32: in fp16, scores near 1 would tie and NMS would keep other boxes. */
-    float *output = s->planes;
-    for (const dnt_head_input *head = network->heads; head < network->heads + network->head_count;
-         head++) {
-        DNT_TRY(backend->detection->activate_head(head, net->batch, output, DNT_F32, stream));
-        output = next_head(output, head, net->batch);
-    }
-    output = s->planes;
-    const dnt_head_input *head = network->heads;
-    for (int i = 0; i < net->layer_count; i++) {
-        if (s->model->graph.layers[i].kind != DNT_LAYER_HEAD) continue;
-        DNT_TRY(backend->operators->download(s->transfer, net->output(net->network, i), output,
-                                             DNT_F32, head_floats(head) * net->batch, stream));
-        output = next_head(output, head++, net->batch);
-    }
-    return DNT_OK;
+    return fetch_heads(s, net);
 }
 
 static dnt_status predict(session *s, const dnt_host_network *net, const float *input,
