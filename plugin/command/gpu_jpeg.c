@@ -6,25 +6,35 @@
 #include <dlfcn.h>
 #include <nvjpeg.h>
 #include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define QUOTED(text) #text
 #define LIBRARY_NAME(version) "libnvjpeg.so." QUOTED(version)
 #define CALL(function) ((__typeof__(function) *)dlsym(nvjpeg.library, #function))
 
-/* A decoder takes a tenth of a second to start, and one outruns YOLOv3. So the threads share one,
- * which lasts as long as the process. */
-static struct {
-    int device;
-    void *library;
-    nvjpegHandle_t handle;
-    cudaStream_t allocations; /* no other work is on it, so they are complete at once */
+/* A decoder takes a tenth of a second to start, so the threads share a few. With two, one works
+ * while the other is given its next files. They last as long as the process. */
+enum { DECODERS = 2 };
 
-    pthread_mutex_t lock; /* guards the rest */
+typedef struct {
+    pthread_mutex_t lock;
     nvjpegJpegState_t state;
     cudaStream_t stream;
     int prepared_for;
-} nvjpeg = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} decoder;
+
+static struct {
+    int device;
+    bool on_any_card;
+    char problem[256]; /* of the loading */
+    void *library;
+    nvjpegHandle_t handle;
+    cudaStream_t allocations; /* no other work is on it, so they are complete at once */
+    decoder decoders[DECODERS];
+    atomic_uint decoder_count, turn;
+} nvjpeg;
 
 struct jpeg_batch {
     nvjpegJpegStream_t header;
@@ -47,21 +57,53 @@ static dnt_status start_backend(nvjpegBackend_t backend) {
         backend, NULL, NULL, NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION, &nvjpeg.handle));
 }
 
-dnt_status load_gpu_jpeg(int device, bool on_any_card) {
-    nvjpeg.device = device;
+static dnt_status add_decoder(void) {
+    decoder *added = &nvjpeg.decoders[nvjpeg.decoder_count];
+    pthread_mutex_init(&added->lock, NULL);
+    TRY(from_cuda(cudaSetDevice(nvjpeg.device)));
+    TRY(from_cuda(cudaStreamCreateWithFlags(&added->stream, cudaStreamNonBlocking)));
+    TRY(started(CALL(nvjpegJpegStateCreate)(nvjpeg.handle, &added->state)));
+    nvjpeg.decoder_count++;
+    return DNT_OK;
+}
+
+static dnt_status load(void) {
     nvjpeg.library = dlopen(LIBRARY_NAME(NVJPEG_VER_MAJOR), RTLD_NOW);
     if (!nvjpeg.library) return FAIL(DNT_UNSUPPORTED, "%s", dlerror());
-    TRY(from_cuda(cudaSetDevice(device)));
+    TRY(from_cuda(cudaSetDevice(nvjpeg.device)));
     dnt_status status = start_backend(NVJPEG_BACKEND_HARDWARE);
-    TRY(status && on_any_card ? start_backend(NVJPEG_BACKEND_DEFAULT) : status);
-    TRY(from_cuda(cudaStreamCreateWithFlags(&nvjpeg.stream, cudaStreamNonBlocking)));
-    TRY(started(CALL(nvjpegJpegStateCreate)(nvjpeg.handle, &nvjpeg.state)));
+    TRY(status && nvjpeg.on_any_card ? start_backend(NVJPEG_BACKEND_DEFAULT) : status);
+    TRY(add_decoder());
     /* The pool then keeps what is freed, for the next pictures. */
     cudaMemPool_t pool;
     TRY(from_cuda(cudaDeviceGetDefaultMemPool(&pool, nvjpeg.device)));
     TRY(from_cuda(
         cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &(uint64_t){UINT64_MAX})));
     return from_cuda(cudaStreamCreateWithFlags(&nvjpeg.allocations, cudaStreamNonBlocking));
+}
+
+static void load_and_note(void) {
+    if (load()) snprintf(nvjpeg.problem, sizeof nvjpeg.problem, "%s", last_failure());
+}
+
+dnt_status await_gpu_jpeg(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_and_note);
+    return *nvjpeg.problem ? FAIL(DNT_UNSUPPORTED, "%s", nvjpeg.problem) : DNT_OK;
+}
+
+/* Decoding begins with the first decoder, and can do without the others. */
+static void *load_in_background(void *unused) {
+    for (dnt_status status = await_gpu_jpeg(); !status && nvjpeg.decoder_count < DECODERS;)
+        status = add_decoder();
+    return NULL;
+}
+
+void start_loading_gpu_jpeg(int device, bool on_any_card) {
+    nvjpeg.device = device;
+    nvjpeg.on_any_card = on_any_card;
+    pthread_t loader;
+    if (pthread_create(&loader, NULL, load_in_background, NULL) == 0) pthread_detach(loader);
 }
 
 dnt_status open_jpeg_batch(jpeg_batch **batch) {
@@ -109,15 +151,16 @@ static bool decode(const jpeg_batch *batch) {
         targets[i] = (nvjpegImage_t){{f->on_card}, {f->picture.pitch}};
     }
     if (cudaStreamSynchronize(nvjpeg.allocations)) return false;
-    pthread_mutex_lock(&nvjpeg.lock);
-    bool decoded = (batch->count == nvjpeg.prepared_for ||
-                    !CALL(nvjpegDecodeBatchedInitialize)(nvjpeg.handle, nvjpeg.state, batch->count,
-                                                         1, NVJPEG_OUTPUT_RGBI)) &&
-                   !CALL(nvjpegDecodeBatched)(nvjpeg.handle, nvjpeg.state, files, sizes, targets,
-                                              nvjpeg.stream);
-    nvjpeg.prepared_for = decoded ? batch->count : 0;
-    decoded &= cudaStreamSynchronize(nvjpeg.stream) == cudaSuccess;
-    pthread_mutex_unlock(&nvjpeg.lock);
+    decoder *d = &nvjpeg.decoders[nvjpeg.turn++ % nvjpeg.decoder_count];
+    pthread_mutex_lock(&d->lock);
+    bool decoded =
+        (batch->count == d->prepared_for ||
+         !CALL(nvjpegDecodeBatchedInitialize)(nvjpeg.handle, d->state, batch->count, 1,
+                                              NVJPEG_OUTPUT_RGBI)) &&
+        !CALL(nvjpegDecodeBatched)(nvjpeg.handle, d->state, files, sizes, targets, d->stream);
+    d->prepared_for = decoded ? batch->count : 0;
+    decoded &= cudaStreamSynchronize(d->stream) == cudaSuccess;
+    pthread_mutex_unlock(&d->lock);
     return decoded;
 }
 
@@ -135,11 +178,12 @@ void free_gpu_jpeg(frame *f) {
 
 #else
 
-dnt_status load_gpu_jpeg(int device, bool on_any_card) {
+void start_loading_gpu_jpeg(int device, bool on_any_card) {}
+dnt_status await_gpu_jpeg(void) {
     return FAIL(DNT_UNSUPPORTED, "built without nvJPEG, which comes with the CUDA toolkit");
 }
 dnt_status open_jpeg_batch(jpeg_batch **batch) {
-    return load_gpu_jpeg(0, false);
+    return await_gpu_jpeg();
 }
 void close_jpeg_batch(jpeg_batch *batch) {}
 void add_jpeg(jpeg_batch *batch, frame *f) {}

@@ -2,9 +2,11 @@
 #pragma once
 #include "command/frame.h"
 
-/* It takes over half a second. Only a card's own JPEG engines beat stb_image: without them it
- * fails, unless `on_any_card`. */
-dnt_status load_gpu_jpeg(int device, bool on_any_card);
+/* Loads it on a thread, since that takes over half a second. Only a card's own JPEG engines beat
+ * stb_image: without them the loading fails, unless `on_any_card`. */
+void start_loading_gpu_jpeg(int device, bool on_any_card);
+/* On any thread, and any number of times. */
+dnt_status await_gpu_jpeg(void);
 
 /* One thread's pictures, from their headers to their pixels. */
 typedef struct jpeg_batch jpeg_batch;

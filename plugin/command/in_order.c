@@ -4,11 +4,14 @@
 
 #include "command/gpu_jpeg.h"
 #include "command/picture.h"
+#include "command/progress.h"
 
 #include <stdlib.h>
 
 enum {
     BYTES_IN_FLIGHT = 1500 * 1000 * 1000,
+    /* Each frame that waits in the queue leaves pinned memory, for which nvJPEG has no use. */
+    PLACES_BEFORE_NVJPEG = 20,
     MOST_GROUPED_PIXELS = 1 << 24 /* nvJPEG then starts without the rest of its group */
 };
 
@@ -128,6 +131,7 @@ static void decode_on_cpu(window *w, long long number) {
 /* Frames that one thread decodes. Only nvJPEG takes more than one. */
 typedef struct {
     long long first, end;
+    bool is_for_nvjpeg;
 } group;
 
 /* Takes the group's frames from the first on, as many as are worth holding at once. They share the
@@ -147,14 +151,24 @@ static void decode_some(window *w, group *g, jpeg_batch *jpegs) {
         (frame_at(w, g->first)->on_card ? pass_on : decode_on_cpu)(w, g->first);
 }
 
+/* By the frame's place and not by the clock, so that every run gives the same bits. */
+static bool turns_to_nvjpeg(const run *r, long long number) {
+    if (!r->loads_nvjpeg || number < r->before_nvjpeg || await_gpu_jpeg()) return false;
+    static atomic_flag told = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&told))
+        tell_user("decoding with nvJPEG; -decoder stb gives stock's exact pixels");
+    return true;
+}
+
 static group take_group(window *w) {
     const run *r = w->run;
     pthread_mutex_lock(&w->reading);
-    group g = {w->taken, w->taken};
+    group g = {w->taken, w->taken, turns_to_nvjpeg(r, w->taken)};
     /* No frame should wait for a stream to name the next. */
-    int wanted = r->uses_nvjpeg && !r->from.listed.has_stream ? JPEGS_AT_ONCE : 1;
+    int wanted = g.is_for_nvjpeg && !r->from.listed.has_stream ? JPEGS_AT_ONCE : 1;
+    int places = g.first < r->before_nvjpeg ? PLACES_BEFORE_NVJPEG : w->size;
     pthread_mutex_lock(&w->lock);
-    while (g.first + wanted > w->emitted + w->size)
+    while (g.first + wanted > w->emitted + places)
         pthread_cond_wait(&w->has_room, &w->lock);
     pthread_mutex_unlock(&w->lock);
     while (g.end < g.first + wanted && !has_failed(&w->run->state) &&
@@ -179,17 +193,18 @@ static void count_decoders(window *w, int change) {
 static void *decode_frames(void *argument) {
     window *w = argument;
     jpeg_batch *jpegs = NULL;
-    if (w->run->uses_nvjpeg) fail_job(&w->run->state, open_jpeg_batch(&jpegs));
-    for (group g = take_group(w); g.first < g.end; g = take_group(w))
+    for (group g = take_group(w); g.first < g.end; g = take_group(w)) {
+        if (g.is_for_nvjpeg && !jpegs) fail_job(&w->run->state, open_jpeg_batch(&jpegs));
         while (g.first < g.end)
             decode_some(w, &g, jpegs);
+    }
     close_jpeg_batch(jpegs);
     count_decoders(w, -1);
     return NULL;
 }
 
 dnt_status run_in_order(run *r) {
-    int size = (r->uses_nvjpeg ? JPEGS_AT_ONCE : 4) * r->cores + 4 * r->batch;
+    int size = (r->loads_nvjpeg ? JPEGS_AT_ONCE : 4) * r->cores + 4 * r->batch;
     window w = {r,
                 BUDGET_OF(BYTES_IN_FLIGHT),
                 calloc(size, sizeof *w.places),

@@ -7,6 +7,7 @@
 #include "command/progress.h"
 
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -14,6 +15,7 @@
 enum {
     MEDIUM_JOB = 256, /* pictures that repay the programs for batches */
     LARGE_JOB = 4000, /* and the start of nvJPEG */
+    WHILE_NVJPEG_LOADS = 1000,
     LARGEST_LIVE_BATCH = 16
 };
 
@@ -70,11 +72,11 @@ static dnt_status choose_decoder(const arguments *a, run *r) {
         return asked ? FAIL(DNT_UNSUPPORTED,
                             "-decoder nvjpeg needs a GPU and a network of three channels")
                      : DNT_OK;
-    /* Starting on stb_image meanwhile would gain nothing, since that slows the loading as much. */
-    dnt_status status = load_gpu_jpeg(a->options.device, asked);
-    r->uses_nvjpeg = status == DNT_OK;
-    if (r->uses_nvjpeg) tell_user("decoding with nvJPEG; -decoder stb gives stock's exact pixels");
-    return status && asked ? FAIL(DNT_UNSUPPORTED, "-decoder nvjpeg: %s", last_failure()) : DNT_OK;
+    start_loading_gpu_jpeg(a->options.device, asked);
+    r->loads_nvjpeg = true;
+    r->before_nvjpeg = asked ? 0 : WHILE_NVJPEG_LOADS;
+    return asked && await_gpu_jpeg() ? FAIL(DNT_UNSUPPORTED, "-decoder nvjpeg: %s", last_failure())
+                                     : DNT_OK;
 }
 
 dnt_status open_run(const arguments *a, run *r) {
@@ -99,11 +101,18 @@ dnt_status check_nothing_skipped(const run *r) {
     return FAIL(DNT_BAD_FILE, "skipped %lld of %lld", skipped, skipped + r->state.emitted);
 }
 
+static void exit_at_once(int status, void *unused) {
+    fflush(NULL);
+    _Exit(status);
+}
+
 void close_run(run *r) {
     close_inputs(&r->from);
+    free(r->state.reason);
+    /* nvJPEG may still be loading, and shutting down in order beside it takes 0.2 s longer. */
+    if (r->loads_nvjpeg && on_exit(exit_at_once, NULL) == 0) return;
     dnt_queue_close(r->queue);
     dnt_close(r->detector);
-    free(r->state.reason);
 }
 
 bool submit_frame(run *r, frame *f, long long tag) {

@@ -22,7 +22,8 @@ typedef struct {
     dnt_queue *queue;
     int batch;
     int cores; /* that the job has work for */
-    bool uses_nvjpeg;
+    bool loads_nvjpeg;
+    int before_nvjpeg; /* frames that do not wait for it */
     sink to;
     job_state state;
 } run;
