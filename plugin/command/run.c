@@ -119,8 +119,10 @@ bool submit_frame(run *r, frame *f, long long tag) {
     dnt_frame given = dnt_frame_of(f->picture);
     given.matrix = has_bt709_matrix(&f->tags) ? DNT_BT709 : DNT_BT601;
     given.full_range = f->tags.full_range;
-    if (from_library(dnt_queue_submit(r->queue, &given, tag, DNT_FOREVER))) skip_source(&f->from);
-    return !f->from.is_skipped;
+    /* Once it is submitted, another thread may finish the frame and reuse its place. */
+    if (from_library(dnt_queue_submit(r->queue, &given, tag, DNT_FOREVER)) == DNT_OK) return true;
+    skip_source(&f->from);
+    return false;
 }
 
 void prepare_frame(run *r, frame *f, dnt_result *found) {
