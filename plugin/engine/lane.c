@@ -160,7 +160,8 @@ dnt_status dnt_lane_open(dnt_lane *lane, dnt_model *model, const dnt_options *op
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .changed = PTHREAD_COND_INITIALIZER};
     dnt_status status = dnt_pipeline_open(&lane->pipeline, model, options);
-    if (lane->pipeline.network) lane->model = model;
+    if (!lane->pipeline.network) return status;
+    lane->model = model;
     DNT_TRY(status);
     lane->pipeline.keep_fp16 |= same_bits;
     lane->pipeline.network->keeps_kernels = same_bits;

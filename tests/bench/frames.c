@@ -102,15 +102,17 @@ static void report(const char *name, double *ms, int count, double frames_a_seco
 
 static void time_paced(workload *w, bool pinned) {
     dnt_detector *detector = open_with_batch(w, 1);
-    make_copies(w, dnt_min(MANY, (int)(POOL_BYTES / bytes_of(w->original)) + 1),
-                pinned ? detector : NULL);
+    int copies = 1;
+    while (copies < MANY && copies * bytes_of(w->original) <= POOL_BYTES)
+        copies++;
+    make_copies(w, copies, pinned ? detector : NULL);
     double ms[PACED_FRAMES], begun = 0;
     for (int i = -1; i < PACED_FRAMES; i++) {
         if (i == 0) begun = milliseconds_now();
         if (i >= 0)
             usleep((useconds_t)(1e3 * fmax(0, begun + (i + 1) * PACE_MS - milliseconds_now())));
         double start = milliseconds_now();
-        must(dnt_detect(detector, &w->copies[(i + 1) % w->count], 1));
+        must(dnt_detect(detector, &w->copies[(i + 1) % copies], 1));
         ms[dnt_max(i, 0)] = milliseconds_now() - start;
         check_boxes(w, boxes_at(detector, 0));
     }

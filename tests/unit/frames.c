@@ -206,6 +206,7 @@ TEST(frames_that_are_wrong_are_refused_alone) {
           are_identical(boxes_of(detector, 0), boxes_of(detector, 2)))
     REFUSED(bad->size = 0, "picture 1: the frame's size");
     REFUSED(bad->pitches[1] = 39, "a pitch of 39");
+    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange) */
     REFUSED(bad->matrix = 7, "matrix 7");
     REFUSED(bad->crop = ((dnt_crop){1, 0, 40, 30}), "not within 40x30");
     REFUSED(bad->crop = ((dnt_crop){-1, 0, 5, 5}), "not within");
