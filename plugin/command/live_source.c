@@ -18,8 +18,8 @@ typedef struct {
     live_source *source;
     frame next;
     double first_arrival, pause;
-    double shift,
-        latest; /* seconds: what is added to the connection's times, and the last result */
+    double shift;  /* seconds that are added to this connection's times */
+    double latest; /* the last frame's time, with that shift */
     bool is_lost, is_recording;
 } reader;
 
