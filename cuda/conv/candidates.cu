@@ -10,6 +10,8 @@ namespace {
 // Beyond these the direct kernel's repeated reads lose, even with a pool's launch to gain.
 constexpr int DEEPEST_DIRECT = 32;
 constexpr int DEEPEST_POOLED = 144;
+// Raise it when a change to the kernels outdates what was measured on them.
+constexpr int KERNEL_REVISION = 1;
 
 class Candidates {
   public:
@@ -107,8 +109,15 @@ void name_kernel(dnt_kernel kernel, char *text, size_t room) {
              shape.width, kernel.splits, kernel.resident, kernel.persistent ? " persistent" : "");
 }
 
+void identify(char *text, size_t room) {
+    Card card = current_card();
+    snprintf(text, room, "%s, %d multiprocessors with %d KB of shared memory, sm_%d kernels %d",
+             card.name, card.multiprocessors, card.shared_per_multiprocessor >> 10, card.code,
+             KERNEL_REVISION);
+}
+
 } // namespace
 
-const dnt_kernel_table KERNEL_TABLE = {fuses, list_kernels, name_kernel, WORKSPACE_BYTES};
+const dnt_kernel_table KERNEL_TABLE = {fuses, list_kernels, name_kernel, WORKSPACE_BYTES, identify};
 
 } // namespace dnt

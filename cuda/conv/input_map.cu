@@ -18,15 +18,6 @@ dnt_status find_in_driver(const char *name, Function *&function) {
 
 } // namespace
 
-bool suits_wgmma(const Convolution &conv) {
-    constexpr int LARGEST_STRIDE = 8;
-    int channels = conv.filter_shape.padded_inputs;
-    return channels % (conv.window.size == 1 ? DNT_CHANNEL_PACK : 16) == 0 &&
-           max(conv.window.stride_x, conv.window.stride_y) <= LARGEST_STRIDE &&
-           (conv.window.dilation == 1 ||
-            2 * conv.window.pad == (conv.window.size - 1) * conv.window.dilation);
-}
-
 dnt_status map_input(const Convolution &conv, int height, InputMap &input) {
     const dnt_tensor &in = conv.in;
     dnt_window window = conv.window;

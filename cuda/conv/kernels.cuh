@@ -53,6 +53,13 @@ dnt_status convolve_depthwise(const Convolution &conv, Queue queue);
 dnt_status convolve_floats(const Convolution &conv, Queue queue);
 
 // Whether TMA can gather this convolution's input.
-bool suits_wgmma(const Convolution &conv);
+inline bool suits_wgmma(const Convolution &conv) {
+    constexpr int LARGEST_STRIDE = 8;
+    int channels = conv.filter_shape.padded_inputs;
+    return channels % (conv.window.size == 1 ? DNT_CHANNEL_PACK : 16) == 0 &&
+           max(conv.window.stride_x, conv.window.stride_y) <= LARGEST_STRIDE &&
+           (conv.window.dilation == 1 ||
+            2 * conv.window.pad == (conv.window.size - 1) * conv.window.dilation);
+}
 
 } // namespace dnt

@@ -101,6 +101,8 @@ typedef struct {
     int (*list)(const dnt_task *task, dnt_candidate candidates[DNT_MOST_CANDIDATES]);
     void (*name)(dnt_kernel kernel, char *text, size_t room);
     size_t workspace_bytes;
+    /* One line with all that the kernels' times depend on: the current device, and their code. */
+    void (*identify)(char *text, size_t room);
 } dnt_kernel_table;
 
 /* Tasks made ready to run many times. On a GPU it is a CUDA graph. */

@@ -125,6 +125,10 @@ static dnt_status transfer_open(dnt_transfer **transfer) {
 
 static void transfer_close(dnt_transfer *transfer) {}
 
+static void identify(char *text, size_t room) {
+    snprintf(text, room, "%s", device_name());
+}
+
 static dnt_status upload(dnt_transfer *transfer, void *device, dnt_type type, const float *host,
                          size_t count, dnt_stream stream) {
     for (size_t i = 0; i < count; i++)
@@ -147,7 +151,7 @@ const dnt_backend *dnt_cpu_backend(void) {
                                              close_event, record,       follow, await};
     static const dnt_filter_table filters = {dnt_cpu_filter_bytes, dnt_cpu_pack_filter};
     static const dnt_kernel_table kernels = {fuses, list_kernels, name_kernel,
-                                             .workspace_bytes = 0};
+                                             .identify = identify};
     static const dnt_execution_table execution = {dnt_cpu_run, build, launch, discard};
     static const dnt_detection_table detection = {dnt_cpu_preprocess, dnt_cpu_import_planes,
                                                   dnt_cpu_activate_head, dnt_cpu_decode,
