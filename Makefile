@@ -49,7 +49,7 @@ $(BUILD)/objects/%.cu.o: %.cu $(BUILD)/cuda-flags
 	@$(NVCC) $(CUDA_FLAGS) $(EXTRA_FLAGS) -MMD -MP -c $< -o $@
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
-LIBRARY_OBJECTS := $(call objects,$(CUDA_SOURCES) $(patsubst %,plugin/%/*.c,core graph reader passes engine engine/drop_in cpu/reference))
+LIBRARY_OBJECTS := $(call objects,$(CUDA_SOURCES) $(patsubst %,plugin/%/*.c,core graph reader passes engine engine/drop_in tune check cpu/reference))
 engine: $(BUILD)/darknet_turbo.o
 	@:
 library: engine $(BUILD)/libdarknet_turbo.a $(BUILD)/libdarknet_turbo.so

@@ -18,6 +18,8 @@ MAY_INCLUDE: dict[str, tuple[str, ...]] = {
     "plugin/passes/": GRAPH,
     "plugin/engine/drop_in.h": PUBLIC,
     "plugin/engine/": (*GRAPH, "plugin/reader/", "plugin/passes/"),
+    "plugin/tune/": (*GRAPH, "plugin/reader/", "plugin/passes/", "plugin/engine/"),
+    "plugin/check/": (*GRAPH, "plugin/engine/", "plugin/cpu/reference/"),
     "plugin/cpu/reference/": CORE,
     "cuda/": CORE,
     "plugin/hosts/": ("plugin/engine/drop_in.h",),

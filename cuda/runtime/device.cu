@@ -4,6 +4,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 
 namespace dnt {
@@ -92,10 +93,22 @@ bool has_tensor_cores() {
     return current_card().code >= 75;
 }
 
+void versions(char *text, size_t room) {
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    char offered[40] = "there is no driver";
+    if (driver)
+        snprintf(offered, sizeof offered, "the driver is for CUDA %d.%d", driver / 1000,
+                 driver % 1000 / 10);
+    snprintf(text, room, "built with CUDA %d.%d; %s", CUDART_VERSION / 1000,
+             CUDART_VERSION % 1000 / 10, offered);
+}
+
 } // namespace
 
 const dnt_device_table DEVICE_TABLE = {select_device,  save_device, restore_device,
-                                       current_device, device_name, has_tensor_cores};
+                                       current_device, device_name, has_tensor_cores,
+                                       versions};
 
 dnt_status find_card(Card &card) {
     int device;

@@ -55,6 +55,8 @@ typedef struct {
     dnt_status (*current)(int *device);
     const char *(*name)(void);
     bool (*has_tensor_cores)(void);
+    /* One line about the driver and the runtime. It needs no device. */
+    void (*versions)(char *text, size_t room);
 } dnt_device_table;
 
 typedef struct {

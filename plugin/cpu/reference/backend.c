@@ -22,6 +22,10 @@ static bool has_tensor_cores(void) {
     return false;
 }
 
+static void versions(char *text, size_t room) {
+    snprintf(text, room, "no driver");
+}
+
 static dnt_status allocate(dnt_memory memory, size_t bytes, void **zeroed) {
     *zeroed = calloc(bytes ? bytes : 1, 1);
     return *zeroed ? DNT_OK
@@ -145,7 +149,8 @@ static dnt_status download(dnt_transfer *transfer, float *host, const void *devi
 
 const dnt_backend *dnt_cpu_backend(void) {
     static const dnt_device_table device = {select_device,  save_device, restore_device,
-                                            current_device, device_name, has_tensor_cores};
+                                            current_device, device_name, has_tensor_cores,
+                                            versions};
     static const dnt_memory_table memory = {allocate, release, copy, copy_rows, clear, locate};
     static const dnt_stream_table streams = {open_stream, close_stream, finish, open_event,
                                              close_event, record,       follow, await};
