@@ -28,7 +28,12 @@ dnt_status describe(int device, Card &card) {
                         properties.name, properties.major, properties.minor);
     DNT_TRY(check(error, "loading the kernels"));
     memcpy(card.name, properties.name, sizeof card.name);
+    card.capability = 10 * properties.major + properties.minor;
     card.multiprocessors = properties.multiProcessorCount;
+    DNT_CUDA(cudaDeviceGetAttribute(&card.kilohertz, cudaDevAttrClockRate, device));
+    DNT_CUDA(cudaDeviceGetAttribute(&card.memory_kilohertz, cudaDevAttrMemoryClockRate, device));
+    card.memory_bus_bits = properties.memoryBusWidth;
+    card.shared_reserved = int(properties.reservedSharedMemPerBlock);
     card.shared_per_block = int(properties.sharedMemPerBlockOptin);
     card.shared_per_multiprocessor = int(properties.sharedMemPerMultiprocessor);
     card.code = compiled.ptxVersion;

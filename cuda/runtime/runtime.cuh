@@ -35,8 +35,11 @@ class RelaxedCapture {
 struct Card {
     bool known;
     char name[256];
+    int capability; // such as 86
     int multiprocessors;
+    int kilohertz, memory_kilohertz, memory_bus_bits;
     int shared_per_block, shared_per_multiprocessor;
+    int shared_reserved;   // by CUDA, for each block
     int code;              // the architecture that its kernels were compiled for, such as 75
     bool hopper;           // wgmma kernels run here
     cudaMemPool_t scratch; // keeps its memory between calls, unlike the default pool
