@@ -140,8 +140,8 @@ __global__ __launch_bounds__(THREADS) void decode_heads(DNT_IN_PLACE Job job) {
                                          raw.activated(2 * step), raw.activated(3 * step)});
         if (job.corrected) rect = dnt_correct(rect, job.corrections[picture]);
         int origin = job.first_origins[blockIdx.y] + cell * head.anchors + anchor;
-        score_classes(job, picture, raw,
-                      {rect.x, rect.y, rect.w, rect.h, 0, objectness, -1, origin});
+        dnt_box box = {rect.x, rect.y, rect.w, rect.h, 0, objectness, -1, origin};
+        score_classes(job, picture, raw, box);
     }
 }
 

@@ -5,7 +5,11 @@ namespace dnt {
 namespace {
 
 __device__ inline half larger(half a, half b) {
+#if __CUDA_ARCH__ >= 800
     return __hmax(a, b);
+#else
+    return half(fmaxf(float(a), float(b)));
+#endif
 }
 __device__ inline float larger(float a, float b) {
     return fmaxf(a, b);

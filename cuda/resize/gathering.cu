@@ -149,9 +149,9 @@ dnt_status enlarge(Job job, int threads, cudaStream_t stream) {
     job.blocks = Divisor(dnt_divide_up(job.packs.value, threads));
     job.planes_each = job.planes_each < MOST_PLANES_EACH ? STAGED_PLANES : 4 * STAGED_PLANES;
     int64_t blocks = (job.planes + job.planes_each - 1) / job.planes_each * job.blocks.value;
-    return launch(enlarge_planes<T>, {unsigned(blocks), unsigned(threads), stream, 0, true}, job,
-                  int(staged_window(job, threads)), static_cast<const T *>(job.source),
-                  static_cast<T *>(job.target));
+    Grid grid = {unsigned(blocks), unsigned(threads), stream, 0, true};
+    return launch(enlarge_planes<T>, grid, job, int(staged_window(job, threads)),
+                  static_cast<const T *>(job.source), static_cast<T *>(job.target));
 }
 
 template <class T, bool Bilinear>

@@ -53,6 +53,15 @@ __device__ inline To saturate(Integer value) {
     return To(value);
 }
 
+// The nearest float towards zero, made odd if that lost anything. Rounding it again to fewer bits
+// gives what rounding the integer once would. Older toolkits convert integers to bf16 only
+// for sm_80 and later.
+template <class Integer>
+__device__ inline float round_to_odd(Integer value) {
+    float cut = std::is_signed_v<Integer> ? __ll2float_rz(value) : __ull2float_rz(value);
+    return __uint_as_float(__float_as_uint(cut) | unsigned(Integer(cut) != value));
+}
+
 template <class To, class From>
 __device__ inline To convert(From stored) {
     auto value = arithmetic(stored);
@@ -69,10 +78,8 @@ __device__ inline To convert(From stored) {
     // Integers too large for a float to hold are infinite in fp16 anyway, but not in bf16.
     else if constexpr (std::is_same_v<To, half> || sizeof(From) < 4)
         return To(float(value));
-    else if constexpr (std::is_signed_v<Value>)
-        return __ll2bfloat16_rn(value);
     else
-        return __ull2bfloat16_rn(value);
+        return To(round_to_odd(value));
 }
 
 } // namespace dnt

@@ -8,13 +8,17 @@ namespace {
 
 constexpr int SHARED_WITHOUT_OPT_IN = 48 << 10;
 
+// Launch attributes came with CUDA 11.8, and so did the first card that has a use for them.
+#if CUDART_VERSION >= 11080
 cudaLaunchAttributeValue cluster_of(const Grid &grid) {
     cudaLaunchAttributeValue value = {};
     value.clusterDim = {unsigned(grid.cluster), 1, 1};
     return value;
 }
+#endif
 
 dnt_status launch_on_stream(const void *kernel, const Grid &grid, void **arguments) {
+#if CUDART_VERSION >= 11080
     cudaLaunchAttribute attributes[2] = {};
     cudaLaunchConfig_t config = {grid.blocks,       grid.threads, size_t(grid.shared),
                                  grid.queue.stream, attributes,   0};
@@ -26,17 +30,24 @@ dnt_status launch_on_stream(const void *kernel, const Grid &grid, void **argumen
         attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
         attributes[config.numAttrs++].val = cluster_of(grid);
     }
-    return check(cudaLaunchKernelExC(&config, kernel, arguments), "a launch");
+    // Only then, since this runtime also works with the drivers of CUDA 11.4, which lack the call.
+    if (config.numAttrs) return check(cudaLaunchKernelExC(&config, kernel, arguments), "a launch");
+#endif
+    return check(cudaLaunchKernel(kernel, grid.blocks, grid.threads, arguments, grid.shared,
+                                  grid.queue.stream),
+                 "a launch");
 }
 
 dnt_status add_to_graph(const void *kernel, const Grid &grid, void **arguments) {
     cudaKernelNodeParams node = {const_cast<void *>(kernel), grid.blocks, grid.threads,
                                  unsigned(grid.shared),      arguments,   nullptr};
     DNT_CUDA(cudaGraphAddKernelNode(grid.queue.node, grid.queue.graph, nullptr, 0, &node));
+#if CUDART_VERSION >= 11080
     cudaLaunchAttributeValue cluster = cluster_of(grid);
     if (grid.cluster > 1)
         DNT_CUDA(cudaGraphKernelNodeSetAttribute(*grid.queue.node,
                                                  cudaLaunchAttributeClusterDimension, &cluster));
+#endif
     return DNT_OK;
 }
 

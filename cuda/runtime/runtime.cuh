@@ -8,7 +8,7 @@
 #define DNT_CUDA(call) DNT_TRY(dnt::check((call), #call))
 
 // Lets a kernel index an argument without first copying it to the stack.
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
+#if CUDART_VERSION >= 11070 && (!defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700)
 #define DNT_IN_PLACE const __grid_constant__
 #else
 #define DNT_IN_PLACE const
