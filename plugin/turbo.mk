@@ -31,7 +31,7 @@ ARCH := $(foreach arch,$(BUILT_ARCHS),-gencode arch=compute_$(arch),code=[sm_$(a
 endif
 $(OBJDIR)gemm.o: COMMON += -DcudaThreadSynchronize=cudaDeviceSynchronize
 # The toolkit's stand-in for the driver lets a machine without one link.
-LDFLAGS += -L$(CUDA_TOP)/lib64/stubs
+LDFLAGS += $(addprefix -L,$(filter %/stubs,$(CUDA_LIBRARY_FOLDERS)))
 endif
 
 # The files that define a hooked function.

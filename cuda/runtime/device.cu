@@ -14,7 +14,14 @@ constexpr int MOST_CARDS = 64;
 Card cards[MOST_CARDS];
 pthread_mutex_t cards_lock = PTHREAD_MUTEX_INITIALIZER;
 
-__global__ void probe() {}
+// Its attributes tell which of the build's codes the driver chose. The architecture's number does
+// not, as the PTX for 90 has the same one as sm_90a, but empty wgmma kernels.
+constexpr int MARK_OF_WGMMA = 2 * WARP_SIZE;
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+__global__ __launch_bounds__(MARK_OF_WGMMA) void probe() {}
+#else
+__global__ __launch_bounds__(MARK_OF_WGMMA / 2) void probe() {}
+#endif
 
 dnt_status describe(int device, Card &card) {
     RelaxedCapture relaxed;
@@ -38,7 +45,7 @@ dnt_status describe(int device, Card &card) {
     card.shared_per_multiprocessor = int(properties.sharedMemPerMultiprocessor);
     card.code = compiled.ptxVersion;
 #ifdef DNT_WITH_HOPPER
-    card.hopper = properties.major == 9 && card.code == 90;
+    card.hopper = properties.major == 9 && compiled.maxThreadsPerBlock == MARK_OF_WGMMA;
 #endif
     cudaMemPoolProps pool = {};
     pool.allocType = cudaMemAllocationTypePinned;

@@ -13,7 +13,9 @@ dnt_status dispatch(const dnt_task &task, Queue queue) {
     switch (task.kernel.family) {
     case DIRECT_KERNEL: return convolve_directly(Convolution(task), queue);
     case MMA_KERNEL: return convolve_with_mma(Convolution(task), queue);
+#ifdef DNT_WITH_HOPPER
     case WGMMA_KERNEL: return convolve_with_wgmma(Convolution(task), queue);
+#endif
     case DEPTHWISE_KERNEL: return convolve_depthwise(Convolution(task), queue);
     case FP32_KERNEL: return convolve_floats(Convolution(task), queue);
     case POOL_KERNEL: return pool(task, queue);

@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 
 # The drop-in's hooks are compiled inside each darknet tree, so their sources are installed, in the
 # checkout's layout.
-DROP_IN_FILES := plugin/turbo.mk plugin/turbo.cmake cuda/cards.mk \
+DROP_IN_FILES := plugin/turbo.mk plugin/turbo.cmake cuda/cards.mk cuda/list-cards.c \
 	plugin/engine/drop_in.h $(wildcard plugin/*.h plugin/hosts/*/*)
 TO := $(DESTDIR)$(PREFIX)
 fill_in = install -d '$(TO)/$1' && sed $(foreach name,PREFIX VERSION SONAME SYSTEM_LIBS,-e 's|@$(name)@|$(subst &,\&,$($(name)))|') \

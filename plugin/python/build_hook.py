@@ -21,7 +21,7 @@ class MakeHook(BuildHookInterface[Any]):
             ["make", f"-j{os.cpu_count()}", f"BUILD={folder}", f"PYTHON={sys.executable}"]
             + ["all", "python"],
             cwd=self.root,
-            env={"ARCHS": "all", **os.environ, "MAKEFLAGS": ""},
+            env={"ARCHS": "common", **os.environ, "MAKEFLAGS": ""},
             check=True,
         )
         build_data.update(pure_python=False, infer_tag=True)
