@@ -1,5 +1,6 @@
 // The cards, and which of them is current on a thread.
 #include "runtime/operators.cuh"
+#include "runtime/tensor_cores.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -23,6 +24,19 @@ __global__ __launch_bounds__(MARK_OF_WGMMA) void probe() {}
 __global__ __launch_bounds__(MARK_OF_WGMMA / 2) void probe() {}
 #endif
 
+dnt_status open_pool(int device, cudaMemPool_t &pool) {
+    int has_pools;
+    DNT_CUDA(cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, device));
+    if (!has_pools) return DNT_OK;
+    cudaMemPoolProps properties = {};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location = {cudaMemLocationTypeDevice, device};
+    DNT_CUDA(cudaMemPoolCreate(&pool, &properties));
+    uint64_t kept_bytes = 64 << 20;
+    DNT_CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
+    return DNT_OK;
+}
+
 dnt_status describe(int device, Card &card) {
     RelaxedCapture relaxed;
     cudaDeviceProp properties;
@@ -43,16 +57,12 @@ dnt_status describe(int device, Card &card) {
     card.shared_reserved = int(properties.reservedSharedMemPerBlock);
     card.shared_per_block = int(properties.sharedMemPerBlockOptin);
     card.shared_per_multiprocessor = int(properties.sharedMemPerMultiprocessor);
+    card.tensor_cores = dnt_card_has_tensor_cores(card.name, card.capability);
     card.code = compiled.ptxVersion;
 #ifdef DNT_WITH_HOPPER
     card.hopper = properties.major == 9 && compiled.maxThreadsPerBlock == MARK_OF_WGMMA;
 #endif
-    cudaMemPoolProps pool = {};
-    pool.allocType = cudaMemAllocationTypePinned;
-    pool.location = {cudaMemLocationTypeDevice, device};
-    uint64_t kept_bytes = 64 << 20;
-    DNT_CUDA(cudaMemPoolCreate(&card.scratch, &pool));
-    DNT_CUDA(cudaMemPoolSetAttribute(card.scratch, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
+    DNT_TRY(open_pool(device, card.scratch));
     card.known = true;
     return DNT_OK;
 }
@@ -101,8 +111,14 @@ const char *device_name() {
     return card.name;
 }
 
+dnt_device_traits traits() {
+    Card card = current_card();
+    return {card.capability, card.tensor_cores, card.code >= 75};
+}
+
 bool has_tensor_cores() {
-    return current_card().code >= 75;
+    dnt_device_traits card = traits();
+    return card.tensor_cores && card.runs_fp16;
 }
 
 void versions(char *text, size_t room) {
@@ -120,7 +136,7 @@ void versions(char *text, size_t room) {
 
 const dnt_device_table DEVICE_TABLE = {select_device,  save_device, restore_device,
                                        current_device, device_name, has_tensor_cores,
-                                       versions};
+                                       traits,         versions};
 
 dnt_status find_card(Card &card) {
     int device;

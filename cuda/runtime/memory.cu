@@ -103,14 +103,28 @@ dnt_status Scratch::allocate(size_t bytes) {
     Card card;
     DNT_TRY(find_card(card));
     RelaxedCapture relaxed;
-    return check(cudaMallocFromPoolAsync(&data_, bytes, card.scratch, stream_),
-                 "allocating scratch memory");
+    is_pooled_ = card.scratch != nullptr;
+    if (is_pooled_)
+        return check(cudaMallocFromPoolAsync(&data_, bytes, card.scratch, stream_),
+                     "allocating scratch memory");
+    cudaStreamCaptureStatus capture;
+    DNT_CUDA(cudaStreamIsCapturing(stream_, &capture));
+    if (capture != cudaStreamCaptureStatusNone)
+        return DNT_FAIL(DNT_UNSUPPORTED,
+                        "a job this large cannot be captured on %s, which has no memory pools",
+                        card.name);
+    return check(cudaMalloc(&data_, bytes), "allocating scratch memory");
 }
 
 Scratch::~Scratch() {
     if (!data_) return;
     RelaxedCapture relaxed;
-    cudaFreeAsync(data_, stream_);
+    if (is_pooled_) {
+        cudaFreeAsync(data_, stream_);
+        return;
+    }
+    cudaStreamSynchronize(stream_);
+    cudaFree(data_);
 }
 
 } // namespace dnt

@@ -51,20 +51,31 @@ dnt_status add_to_graph(const void *kernel, const Grid &grid, void **arguments) 
     return DNT_OK;
 }
 
-} // namespace
-
-dnt_status check(cudaError_t error, const char *action) {
-    switch (error) {
+// Counting the cards fails only if cuInit has, which it can with nearly any code.
+dnt_status check_start() {
+    int cards;
+    switch (cudaError_t error = cudaGetDeviceCount(&cards)) {
     case cudaSuccess: return DNT_OK;
-    case cudaErrorMemoryAllocation: return DNT_FAIL(DNT_NO_MEMORY, "out of GPU memory");
+    case cudaErrorNoDevice: return DNT_FAIL(DNT_NO_DEVICE, "%s", cudaGetErrorString(error));
     case cudaErrorInsufficientDriver:
         return DNT_FAIL(DNT_NO_DEVICE, "no NVIDIA driver, or one too old for CUDA %d",
                         CUDART_VERSION / 1000);
+    default:
+        return DNT_FAIL(DNT_NO_DEVICE, "the NVIDIA driver did not start: %s (error %d)",
+                        cudaGetErrorString(error), int(error));
+    }
+}
+
+} // namespace
+
+dnt_status check(cudaError_t error, const char *action) {
+    if (error == cudaSuccess) return DNT_OK;
+    DNT_TRY(check_start());
+    switch (error) {
+    case cudaErrorMemoryAllocation: return DNT_FAIL(DNT_NO_MEMORY, "out of GPU memory");
     case cudaErrorInvalidDevice: return DNT_FAIL(DNT_NO_DEVICE, "there is no card of that number");
-    case cudaErrorNoDevice:
-    case cudaErrorStubLibrary:
     case cudaErrorDevicesUnavailable:
-    case cudaErrorSystemDriverMismatch:
+    case cudaErrorDeviceNotLicensed:
     case cudaErrorUnsupportedPtxVersion:
         return DNT_FAIL(DNT_NO_DEVICE, "%s", cudaGetErrorString(error));
     default:

@@ -42,7 +42,8 @@ struct Card {
     int shared_reserved;   // by CUDA, for each block
     int code;              // the architecture that its kernels were compiled for, such as 75
     bool hopper;           // wgmma kernels run here
-    cudaMemPool_t scratch; // keeps its memory between calls, unlike the default pool
+    cudaMemPool_t scratch; // keeps its memory, unlike the default pool; null without pools
+    bool tensor_cores;     // in the hardware, whether or not its kernels use them
 };
 
 // The current device. Fails if no kernel of this build runs there.
@@ -50,7 +51,8 @@ dnt_status find_card(Card &card);
 // For callers behind the backend's select(), which has succeeded.
 Card current_card();
 
-// Device memory for the work queued on a stream while this lives.
+// Device memory for the work queued on a stream while this lives. Maxwell and vGPUs have no memory
+// pools, so there its end waits for the stream. Only unusually large jobs need any.
 class Scratch {
   public:
     explicit Scratch(cudaStream_t stream) : stream_(stream) {}
@@ -62,6 +64,7 @@ class Scratch {
   private:
     cudaStream_t stream_;
     void *data_ = nullptr;
+    bool is_pooled_ = false;
 };
 
 // Where a kernel goes: onto a stream, or into a CUDA graph as a new node without edges.

@@ -14,6 +14,13 @@
 #define LIBRARY_NAME(version) "libnvjpeg.so." QUOTED(version)
 #define CALL(function) ((__typeof__(function) *)dlsym(nvjpeg.library, #function))
 
+/* With this flag, which CUDA 11 lacks, colour comes close to stb_image's. */
+#ifdef NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION
+enum { SMOOTH_COLOUR = NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION };
+#else
+enum { SMOOTH_COLOUR = 0 };
+#endif
+
 /* A decoder takes a tenth of a second to start, so the threads share a few. With two, one works
  * while the other is given its next files. They last as long as the process. */
 enum { DECODERS = 2 };
@@ -27,7 +34,8 @@ typedef struct {
 
 static struct {
     int device;
-    bool on_any_card;
+    bool on_any_card; /* the user has asked for it */
+    int has_pools;
     char problem[256]; /* of the loading */
     void *library;
     nvjpegHandle_t handle;
@@ -52,9 +60,7 @@ static dnt_status started(nvjpegStatus_t status) {
 }
 
 static dnt_status start_backend(nvjpegBackend_t backend) {
-    /* With this flag, colour comes close to stb_image's. */
-    return started(CALL(nvjpegCreateEx)(
-        backend, NULL, NULL, NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION, &nvjpeg.handle));
+    return started(CALL(nvjpegCreateEx)(backend, NULL, NULL, SMOOTH_COLOUR, &nvjpeg.handle));
 }
 
 static dnt_status add_decoder(void) {
@@ -67,18 +73,27 @@ static dnt_status add_decoder(void) {
     return DNT_OK;
 }
 
+/* It then keeps what is freed, for the next pictures. */
+static dnt_status prepare_pool(void) {
+    cudaMemPool_t pool;
+    TRY(from_cuda(cudaDeviceGetDefaultMemPool(&pool, nvjpeg.device)));
+    return from_cuda(
+        cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &(uint64_t){UINT64_MAX}));
+}
+
 static dnt_status load(void) {
+    TRY(from_cuda(
+        cudaDeviceGetAttribute(&nvjpeg.has_pools, cudaDevAttrMemoryPoolsSupported, nvjpeg.device)));
+    /* Without a pool, freeing each picture stalls the card. */
+    if (!nvjpeg.on_any_card && !(SMOOTH_COLOUR && nvjpeg.has_pools))
+        return FAIL(DNT_UNSUPPORTED, "nvJPEG would be coarser or slower here");
     nvjpeg.library = dlopen(LIBRARY_NAME(NVJPEG_VER_MAJOR), RTLD_NOW);
     if (!nvjpeg.library) return FAIL(DNT_UNSUPPORTED, "%s", dlerror());
     TRY(from_cuda(cudaSetDevice(nvjpeg.device)));
     dnt_status status = start_backend(NVJPEG_BACKEND_HARDWARE);
     TRY(status && nvjpeg.on_any_card ? start_backend(NVJPEG_BACKEND_DEFAULT) : status);
     TRY(add_decoder());
-    /* The pool then keeps what is freed, for the next pictures. */
-    cudaMemPool_t pool;
-    TRY(from_cuda(cudaDeviceGetDefaultMemPool(&pool, nvjpeg.device)));
-    TRY(from_cuda(
-        cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &(uint64_t){UINT64_MAX})));
+    if (nvjpeg.has_pools) TRY(prepare_pool());
     return from_cuda(cudaStreamCreateWithFlags(&nvjpeg.allocations, cudaStreamNonBlocking));
 }
 
@@ -132,7 +147,8 @@ void add_jpeg(jpeg_batch *batch, frame *f) {
     size_t pitch = 3 * (size_t)width;
     /* The frame's share of memory thus bounds the card's too. */
     hold_memory(&f->memory, file->room + pitch * height);
-    if (cudaMallocAsync(&f->on_card, pitch * height, nvjpeg.allocations)) {
+    if (nvjpeg.has_pools ? cudaMallocAsync(&f->on_card, pitch * height, nvjpeg.allocations)
+                         : cudaMalloc(&f->on_card, pitch * height)) {
         f->on_card = NULL;
         return;
     }
@@ -172,7 +188,8 @@ void decode_jpegs(jpeg_batch *batch) {
 }
 
 void free_gpu_jpeg(frame *f) {
-    if (f->on_card && !cudaSetDevice(nvjpeg.device)) cudaFreeAsync(f->on_card, nvjpeg.allocations);
+    if (f->on_card && !cudaSetDevice(nvjpeg.device))
+        nvjpeg.has_pools ? cudaFreeAsync(f->on_card, nvjpeg.allocations) : cudaFree(f->on_card);
     f->on_card = NULL;
 }
 

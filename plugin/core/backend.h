@@ -45,6 +45,12 @@ typedef struct {
     dnt_box_lists found;
 } dnt_decoding;
 
+typedef struct {
+    int capability;    /* such as 86 */
+    bool tensor_cores; /* in the hardware */
+    bool runs_fp16;    /* this build's fp16 kernels run there, though maybe slowly */
+} dnt_device_traits;
+
 /* All other calls act on the calling thread's current device. */
 typedef struct {
     /* Makes the device current, after checking that the kernels run on it. */
@@ -54,7 +60,9 @@ typedef struct {
     void (*restore)(void *saved);
     dnt_status (*current)(int *device);
     const char *(*name)(void);
+    /* It has them and our kernels use them, which makes fp16 the default. */
     bool (*has_tensor_cores)(void);
+    dnt_device_traits (*traits)(void);
     /* One line about the driver and the runtime. It needs no device. */
     void (*versions)(char *text, size_t room);
 } dnt_device_table;

@@ -21,6 +21,9 @@ static const char *device_name(void) {
 static bool has_tensor_cores(void) {
     return false;
 }
+static dnt_device_traits device_traits(void) {
+    return (dnt_device_traits){0};
+}
 
 static void versions(char *text, size_t room) {
     snprintf(text, room, "no driver");
@@ -150,7 +153,7 @@ static dnt_status download(dnt_transfer *transfer, float *host, const void *devi
 const dnt_backend *dnt_cpu_backend(void) {
     static const dnt_device_table device = {select_device,  save_device, restore_device,
                                             current_device, device_name, has_tensor_cores,
-                                            versions};
+                                            device_traits,  versions};
     static const dnt_memory_table memory = {allocate, release, copy, copy_rows, clear, locate};
     static const dnt_stream_table streams = {open_stream, close_stream, finish, open_event,
                                              close_event, record,       follow, await};
