@@ -32,6 +32,11 @@ DNT_YIELD(load_data)
 DNT_YIELD_LAYER(forward_yolo_layer)
 
 #elif defined(DNT_YIELD_gaussian_yolo_layer)
+#ifdef __cplusplus
+/* With USE_CPP=1, this layer's header alone would give its functions C++ names. */
+extern "C" void forward_gaussian_yolo_layer(struct layer, struct network_state);
+extern "C" void forward_gaussian_yolo_layer_gpu(struct layer, struct network_state);
+#endif
 DNT_YIELD_LAYER(forward_gaussian_yolo_layer)
 
 #elif defined(DNT_YIELD_region_layer)
