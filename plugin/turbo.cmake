@@ -8,6 +8,15 @@ set(TURBO_PLUGIN "${CMAKE_CURRENT_LIST_DIR}")
 get_filename_component(TURBO_ROOT "${TURBO_PLUGIN}" DIRECTORY)
 set(TURBO_BUILD "${TURBO_ROOT}/build" CACHE PATH "Where darknet_turbo.o is, or is built")
 
+# Where the machine has no card, these say what to build for. 52 and 75 alone are what CMake takes
+# from nvcc when the user names nothing.
+function(turbo_find_darknet_archs result)
+  string(REGEX MATCHALL "[0-9]+" archs "${CMAKE_CUDA_ARCHITECTURES}")
+  list(JOIN archs " " archs)
+  string(REGEX REPLACE "^(52|75)$" "" archs "${archs}")
+  set(${result} "${archs}" PARENT_SCOPE)
+endfunction()
+
 function(turbo_drop_in)
   if(NOT EXISTS "${CMAKE_SOURCE_DIR}/src/dark_cuda.c")
     message(FATAL_ERROR "turbo.cmake is for AlexeyAB's darknet")
@@ -16,9 +25,10 @@ function(turbo_drop_in)
   add_custom_target(turbo_engine)
   # An installed plugin has the engine ready.
   if(EXISTS "${TURBO_ROOT}/Makefile")
+    turbo_find_darknet_archs(archs)
     add_custom_target(turbo_make BYPRODUCTS "${engine}" VERBATIM
       COMMAND env -u CC -u CFLAGS -u LDFLAGS -u MAKEFLAGS -u MAKELEVEL
-              make --no-print-directory -C "${TURBO_ROOT}" "BUILD=${TURBO_BUILD}" engine)
+              make --no-print-directory -C "${TURBO_ROOT}" "BUILD=${TURBO_BUILD}" "DARKNET_ARCHS=${archs}" engine)
     add_dependencies(turbo_engine turbo_make)
   endif()
   set_source_files_properties("${engine}" PROPERTIES EXTERNAL_OBJECT ON GENERATED ON)

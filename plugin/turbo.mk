@@ -20,13 +20,16 @@ TURBO_HOST := $(TURBO_PLUGIN)/hosts/$(TURBO_FORK)
 TURBO_SOURCES := $(wildcard $(TURBO_PLUGIN)/hosts/common/*.c $(TURBO_HOST)/*.c)
 TURBO_HOOKS := $(TURBO_SOURCES:$(TURBO_PLUGIN)/hosts/%.c=$(OBJDIR)turbo/%.o)
 
+# Where the machine has no card, these say what to build for.
+DARKNET_ARCHS := $(shell echo '$(ARCH)' | grep -oE '(compute|sm)_[0-9]+' | tr -dc '0-9\n' | sort -nu)
+
 # Debian's darknet names cards that CUDA has since dropped, and calls a function that it has removed.
 ifeq ($(GPU),1)
 ifeq ($(shell command -v $(firstword $(NVCC))),)
 NVCC := /usr/local/cuda/bin/nvcc
 endif
 include $(TURBO_ROOT)/cuda/cards.mk
-ifneq ($(filter-out $(KNOWN_ARCHS),$(shell echo '$(ARCH)' | grep -o 'compute_[0-9]*' | tr -dc '0-9\n')),)
+ifneq ($(and $(KNOWN_ARCHS),$(filter-out $(KNOWN_ARCHS),$(DARKNET_ARCHS))),)
 ARCH := $(foreach arch,$(BUILT_ARCHS),-gencode arch=compute_$(arch),code=[sm_$(arch),compute_$(arch)])
 endif
 $(OBJDIR)gemm.o: COMMON += -DcudaThreadSynchronize=cudaDeviceSynchronize
@@ -45,7 +48,7 @@ ifneq ($(if $(TURBO_ENGINE_READY),,$(wildcard $(TURBO_ROOT)/Makefile)),)
 MAKEOVERRIDES :=
 $(TURBO_ENGINE): turbo-force
 	+@env -u CC -u CFLAGS -u LDFLAGS -u NVCC $(MAKE) --no-print-directory -C $(TURBO_ROOT) BUILD=$(TURBO_BUILD) \
-		$(foreach name,ARCHS NVCC,$(if $(filter command,$(origin $(name))),$(name)='$($(name))')) engine
+		$(foreach name,ARCHS NVCC,$(if $(filter command,$(origin $(name))),$(name)='$($(name))')) DARKNET_ARCHS='$(DARKNET_ARCHS)' engine
 endif
 
 # After the host's flags, which lay out its structs, come those that undo its -Ofast.
