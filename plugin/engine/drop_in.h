@@ -14,9 +14,15 @@ extern "C" {
 
 /* ---- Which hooks run ---- */
 
+/* What its convolutions ask cuDNN for, on a card that has tensor cores for it. */
+typedef struct {
+    bool half, tf32;
+} dnt_cudnn_formats;
+
 typedef struct {
     bool has_gpu;         /* its layers' buffers are on a card */
     const int *gpu_index; /* the card that it was told to use; negative for none */
+    dnt_cudnn_formats cudnn;
 } dnt_host;
 
 typedef enum { DNT_HOOK_NOTHING, DNT_HOOK_LAYERS, DNT_HOOK_EVERYTHING } dnt_hook_extent;
@@ -46,7 +52,8 @@ typedef struct {
     const float *weights, *biases, *scales, *means, *variances;
     bool is_head;
     dnt_head head; /* with anchor sizes as the cfg gives them */
-    int outputs;   /* the floats that darknet makes of one picture */
+    int input_channels;
+    int outputs; /* the floats that darknet makes of one picture */
 } dnt_host_layer;
 
 typedef struct {

@@ -1,12 +1,31 @@
 /* Which hooks run in this process. */
+#include "engine/drop_in/cudnn_rule.h"
 #include "engine/drop_in/state.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool decided, training;
 static dnt_hooks active;
+
+static void tell_why_not_fp16(const dnt_hooks *hooks) {
+    const dnt_device_table *device = hooks->backend->device;
+    dnt_device_traits card = device->traits();
+    char reason[96] = "which has no tensor cores";
+    if (card.capability >= 75 && card.tensor_cores)
+        snprintf(reason, sizeof reason, "whose tensor cores need a build with ARCHS=%d",
+                 card.capability);
+    else if (card.tensor_cores)
+        snprintf(reason, sizeof reason, "whose tensor cores are too old for the plugin");
+    if (hooks->cudnn_advantage.half || hooks->cudnn_advantage.tf32)
+        dnt_tell("running on %s, %s. Darknet's cuDNN keeps each network that it runs mostly on "
+                 "them, unless DARKNET_TURBO=fp32",
+                 device->name(), reason);
+    else
+        dnt_tell("running in fp32 on %s, %s", device->name(), reason);
+}
 
 static void tell_choice(dnt_asked asked, const dnt_hooks *hooks) {
     const char *device = hooks->backend->device->name();
@@ -17,19 +36,20 @@ static void tell_choice(dnt_asked asked, const dnt_hooks *hooks) {
     else if (hooks->type == DNT_F16 || asked == DNT_ASKED_FP32)
         dnt_tell("running in %s on %s", dnt_asked_name(asked), device);
     else
-        dnt_tell("running in fp32 on %s, which has no tensor cores", device);
+        tell_why_not_fp16(hooks);
 }
 
-static dnt_status choose_gpu(dnt_asked asked, dnt_hooks *hooks) {
+static dnt_status choose_gpu(const dnt_host *host, dnt_asked asked, dnt_hooks *hooks) {
     if (hooks->device < 0) return DNT_FAIL(DNT_UNSUPPORTED, "darknet was told to use no GPU");
     const dnt_backend *cuda = dnt_cuda_backend();
     void *hosts_device = cuda ? cuda->device->save() : NULL;
     dnt_status status = dnt_select_gpu(hooks->device, &hooks->backend);
-    if (status == DNT_OK) {
-        if (asked == DNT_ASKED_FP16 && hooks->backend->device->has_tensor_cores())
-            hooks->type = DNT_F16;
-        tell_choice(asked, hooks);
+    if (status == DNT_OK && asked == DNT_ASKED_FP16) {
+        const dnt_device_table *card = hooks->backend->device;
+        if (card->has_tensor_cores()) hooks->type = DNT_F16;
+        hooks->cudnn_advantage = dnt_cudnn_advantage(host->cudnn, card->traits());
     }
+    if (status == DNT_OK) tell_choice(asked, hooks);
     if (cuda) cuda->device->restore(hosts_device);
     return status;
 }
@@ -45,7 +65,7 @@ static dnt_status choose(const dnt_host *host, dnt_hooks *hooks) {
                     .device = host->has_gpu ? *host->gpu_index : 0};
     DNT_TRY(dnt_read_fusion_switch(&hooks->fuses));
     bool on_cpu = asked == DNT_ASKED_CPU || (asked == DNT_ASKED_LAYERS && !host->has_gpu);
-    if (!on_cpu) return choose_gpu(asked, hooks);
+    if (!on_cpu) return choose_gpu(host, asked, hooks);
     tell_choice(asked, hooks);
     return DNT_OK;
 }

@@ -1,4 +1,5 @@
 /* network_predict, and what is kept for each of the host's networks between calls. */
+#include "engine/drop_in/cudnn_rule.h"
 #include "engine/drop_in/state.h"
 #include "engine/network.h"
 #include "reader/reader.h"
@@ -168,6 +169,9 @@ bool dnt_hook_predict(const dnt_host *host, const dnt_host_network *net, const f
     free(s->warning);
     s->warning = NULL;
     if (hooks.extent != DNT_HOOK_EVERYTHING || s->declined) return false;
+    /* The line that announced the hooks has said so. */
+    s->declined = !s->model && dnt_cudnn_wins(hooks.cudnn_advantage, net);
+    if (s->declined) return false;
     void *hosts_device = hooks.backend->device->save();
     dnt_status status = predict(s, net, input, hooks);
     hooks.backend->device->restore(hosts_device);

@@ -10,6 +10,7 @@ typedef struct {
     dnt_type type;
     int device;
     bool fuses;
+    dnt_cudnn_formats cudnn_advantage; /* see cudnn_rule.h */
 } dnt_hooks;
 
 /* See dnt_hook_decide. */

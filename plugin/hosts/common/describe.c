@@ -69,6 +69,7 @@ static void describe_common(const layer *from, dnt_host_layer *to) {
 static void describe_layer(const void *described, int index, dnt_host_layer *to) {
     const network *net = described;
     const layer *from = &net->layers[index];
+    to->input_channels = from->c;
     to->outputs = from->outputs;
     to->weights = from->weights;
     to->biases = from->biases;

@@ -4,7 +4,17 @@
 const char dnt_hooks_linked = 1;
 
 #ifdef GPU
-const dnt_host dnt_this_host = {.has_gpu = true, .gpu_index = &gpu_index};
+const dnt_host dnt_this_host = {
+    .has_gpu = true,
+    .gpu_index = &gpu_index,
+#ifdef CUDNN_HALF
+    .cudnn.half = true,
+#endif
+/* From version 8 on, cuDNN takes fp32 as leave to use TF32. cuBLAS does not. */
+#if defined(CUDNN) && CUDNN_MAJOR >= 8
+    .cudnn.tf32 = true,
+#endif
+};
 #else
 const dnt_host dnt_this_host = {.has_gpu = false};
 #endif
