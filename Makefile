@@ -3,7 +3,7 @@
 # make install    under PREFIX and DESTDIR        make bench     against PyTorch, on a GPU
 # make python     the Python package              make wheel     the same, for other machines
 #
-# ARCHS="86 89" names the cards to build for, or ARCHS=all. NVCC= builds without CUDA.
+# ARCHS="86 89" names the cards to build for, as do common and all. NVCC= builds without CUDA.
 
 BUILD ?= build
 # One spelling, whoever calls, or make would take the same file for two.
@@ -75,6 +75,7 @@ include plugin/python/python.mk
 include examples/examples.mk
 include tests/hosts.mk
 include tests/tests.mk
+include tests/cards/cards.mk
 
 clean:
 	rm -rf $(BUILD)
