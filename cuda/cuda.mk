@@ -37,8 +37,11 @@ CUDA_ARCH_FLAGS := $(foreach arch,$(if $(WITH_HOPPER),$(patsubst 90,90a,$(BUILT_
 CUDA_DEFINES := -DDNT_WITH_CUDA $(if $(WITH_HOPPER),-DDNT_WITH_HOPPER)
 CUDA_SOURCES := $(filter-out $(if $(WITH_HOPPER),,cuda/conv/wgmma.cu cuda/conv/input_map.cu),$(wildcard cuda/*/*.cu cuda/*/*.c))
 
+# CUDA 11 gives these warnings falsely, around if constexpr and braced arguments.
+FALSE_WARNINGS := $(if $(call cuda_is_at_least,12.0),,implicit_return_from_non_void_function set_but_not_used declared_but_not_referenced)
+
 # No exceptions or guarded statics: the object must link into C programs without libstdc++.
 CUDA_FLAGS := -std=c++17 -O3 $(INCLUDES) $(CUDA_DEFINES) $(CUDA_ARCH_FLAGS) -Wno-deprecated-gpu-targets \
-	$(if $(WERROR),-Werror=all-warnings) $(NVCCFLAGS) \
+	$(if $(WERROR),-Werror=all-warnings)$(FALSE_WARNINGS:%= -Xcudafe=--diag_suppress=%) $(NVCCFLAGS) \
 	$(addprefix -Xcompiler=,-fPIC -fvisibility=hidden -fno-exceptions -fno-threadsafe-statics -fno-gnu-unique $(WARNINGS))
 endif

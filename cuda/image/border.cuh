@@ -8,7 +8,7 @@ constexpr int FILLED = -1;
 
 template <class T>
 struct Border {
-    dnt_border kind;
+    dnt_border kind = DNT_CONSTANT;
     T fill[4] = {};
 
     dnt_status set(dnt_border wanted, const float *values, int channels) {
