@@ -69,6 +69,8 @@ def main():
     parser.add_argument("--only", nargs="*", help="the starts of the names of the tests to run")
     arguments = parser.parse_args()
     prefixes = arguments.only or [""]
+    # The user's tuning is neither read nor written.
+    os.environ["DARKNET_TURBO_TUNING"] = "off"
     for program in arguments.programs:
         run_program(program.resolve(), prefixes)
     for path in sorted((ROOT / "tests").glob("test_*.py")):

@@ -2,10 +2,10 @@
 #include "engine/mode.h"
 #include "engine/model.h"
 #include "engine/options.h"
+#include "engine/report.h"
+#include "engine/stored_tuning.h"
+#include "engine/tuning_file.h"
 #include "reader/reader.h"
-
-#include <stdio.h>
-#include <stdlib.h>
 
 static void print_shape(FILE *out, dnt_shape shape) {
     fprintf(out, "  %4d x%4d x%5d", shape.w, shape.h, shape.c);
@@ -31,9 +31,9 @@ static void print_convolution(FILE *out, const dnt_layer *layer, const dnt_step 
 static void print_choices(FILE *out, const dnt_program *program, int index) {
     const dnt_step *step = &program->steps[index];
     if (!program->target.lacks_device) {
-        char kernel[80];
+        char kernel[DNT_KERNEL_NAME_ROOM];
         program->target.backend->kernels->name(step->kernel, kernel, sizeof kernel);
-        fprintf(out, "  <%s>", kernel);
+        fprintf(out, "  <%s>%s", kernel, step->is_tuned ? " (tuned)" : "");
     }
     if (step->branch == DNT_SIDE_BRANCH) fprintf(out, " (side branch)");
     bool simply_follows = step->dependency_count == 1 && step->dependencies[0] == index - 1;
@@ -65,6 +65,18 @@ static double count_flops(const dnt_program *program) {
     return flops / program->target.batch;
 }
 
+static void print_tuning(FILE *out, const dnt_program *program) {
+    int convolutions = 0, tuned = 0;
+    for (int i = 0; i < program->step_count; i++) {
+        convolutions += program->steps[i].op.kind == DNT_OP_CONVOLVE;
+        tuned += program->steps[i].is_tuned;
+    }
+    dnt_tuning_place place;
+    dnt_find_tuning_place(program->target.backend, &place);
+    fprintf(out, "%d of %d convolutions are tuned%s%s\n", tuned, convolutions, tuned ? ", by " : "",
+            tuned ? place.path : "");
+}
+
 static dnt_status print_program(FILE *out, const dnt_program *program) {
     const dnt_graph *graph = program->graph;
     const dnt_target *target = &program->target;
@@ -91,6 +103,7 @@ static dnt_status print_program(FILE *out, const dnt_program *program) {
             target->type == DNT_F16 ? "fp16" : "fp32",
             target->backend->is_gpu ? "a GPU" : "the CPU", target->batch, (double)constants / 1e6,
             (double)program->arena_bytes / 1e6);
+    if (!target->lacks_device) print_tuning(out, program);
     return DNT_OK;
 }
 
@@ -107,19 +120,14 @@ static dnt_status choose_target(dnt_options options, const dnt_graph *graph, dnt
     options.mode = may_use_fp16 && !wants_fp32 ? DNT_FP16 : DNT_FP32;
     DNT_TRY(dnt_target_of(&options, graph, backend, target));
     target->lacks_device = !has_device;
-    return DNT_OK;
+    dnt_listener listener = dnt_listener_of(&options);
+    return has_device ? dnt_stored_tuning(backend, &listener, &target->tuning) : DNT_OK;
 }
 
 static dnt_status print_to_text(const dnt_program *program, char **text) {
-    size_t length;
-    FILE *out = open_memstream(text, &length);
-    if (!out) return DNT_OUT_OF_MEMORY;
-    dnt_status status = print_program(out, program);
-    if (fclose(out) != 0) status = DNT_OUT_OF_MEMORY;
-    if (status == DNT_OK) return DNT_OK;
-    free(*text);
-    *text = NULL;
-    return status;
+    dnt_report report;
+    DNT_TRY(dnt_report_open(&report));
+    return dnt_report_close(&report, print_program(report.out, program), text);
 }
 
 dnt_status dnt_describe(const char *cfg, const dnt_options *given, char **text) {

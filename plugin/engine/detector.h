@@ -23,5 +23,7 @@ struct dnt_detector {
     dnt_heads heads;
 };
 
+/* Settles the options' mode, makes their card current, and says what runs. */
+dnt_status dnt_choose_backend(dnt_options *options, const dnt_backend **backend);
 /* dnt_open for a model that is already in memory. `options` is complete. */
 dnt_status dnt_open_model(dnt_model *model, const dnt_options *options, dnt_detector **detector);

@@ -31,16 +31,22 @@ static dnt_status build(const dnt_network *network, const dnt_program *program,
     return status;
 }
 
+dnt_status dnt_network_build(const dnt_network *network, dnt_target target,
+                             dnt_executable **executable) {
+    dnt_program program;
+    dnt_status status = dnt_compile(network->program.graph, target, &program);
+    if (status == DNT_OK) status = build(network, &program, executable);
+    dnt_program_free(&program);
+    return status;
+}
+
 /* Fewer pictures are quicker with other kernels, so a short batch has a program of its own. */
 static dnt_status build_for(const dnt_network *network, int count, dnt_executable **executable) {
     dnt_program program = network->program;
     program.target.batch = count;
     if (count == network->batch || network->keeps_kernels)
         return build(network, &program, executable);
-    dnt_status status = dnt_compile(program.graph, program.target, &program);
-    if (status == DNT_OK) status = build(network, &program, executable);
-    dnt_program_free(&program);
-    return status;
+    return dnt_network_build(network, program.target, executable);
 }
 
 dnt_status dnt_network_run(dnt_network *network, int count) {

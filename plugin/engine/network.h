@@ -34,5 +34,9 @@ dnt_status dnt_network_run(dnt_network *network, int count);
 dnt_status dnt_network_run_floats(dnt_network *network, dnt_transfer *transfer, void *planes,
                                   const float *input, int count);
 
+/* Another program on this network's memory. Its target differs in the batch or the tuning alone. */
+dnt_status dnt_network_build(const dnt_network *network, dnt_target target,
+                             dnt_executable **executable);
+
 /* A step of the full batch's program, as it runs. */
 dnt_task dnt_network_task(const dnt_network *network, int step);

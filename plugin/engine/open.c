@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static dnt_status choose_backend(dnt_options *options, const dnt_backend **backend) {
+dnt_status dnt_choose_backend(dnt_options *options, const dnt_backend **backend) {
     static atomic_flag told = ATOMIC_FLAG_INIT;
     *backend = dnt_cpu_backend();
     if (options->mode != DNT_AUTO)
@@ -89,7 +89,7 @@ static dnt_status read_while_choosing(const char *weights, dnt_graph *graph, dnt
     pthread_t thread;
     if (pthread_create(&thread, NULL, read_weights, &job))
         return DNT_FAIL(DNT_NO_MEMORY, "could not start a thread");
-    dnt_status status = choose_backend(options, backend);
+    dnt_status status = dnt_choose_backend(options, backend);
     pthread_join(thread, NULL);
     if (job.status)
         status = job.message ? DNT_FAIL(job.status, "%s", job.message) : DNT_OUT_OF_MEMORY;

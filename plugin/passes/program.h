@@ -2,6 +2,7 @@
  * steps on views of buffers, with every choice made. */
 #pragma once
 #include "graph/graph.h"
+#include "passes/tuning.h"
 
 typedef struct {
     const dnt_backend *backend;
@@ -14,6 +15,7 @@ typedef struct {
     bool unfused;
     bool keeps_layers; /* every layer's output lasts to the end of a run; implies `unfused` */
     bool lacks_device; /* no kernels are chosen, so the program can be printed but not run */
+    const dnt_tuning *tuning; /* may be null */
 } dnt_target;
 
 /* [picture][pixel][channel], with `pitch` channels a pixel. */
@@ -48,6 +50,7 @@ typedef struct {
     int input_count;
     dnt_constant constants[DNT_MOST_CONSTANTS];
     dnt_kernel kernel;
+    bool is_tuned; /* the kernel is the tuning's choice */
     dnt_branch branch;
     bool reversed;
     int dependencies[DNT_MOST_DEPENDENCIES], dependency_count;

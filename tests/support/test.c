@@ -185,6 +185,8 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
 int main(int count, char **prefixes) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (!mkdtemp(folder)) return 1;
+    /* The user's tuning is neither read nor written. */
+    if (unsetenv("DARKNET_TURBO_TUNING") || setenv("XDG_CACHE_HOME", folder, 1)) return 1;
     for (int index = 0; index < test_count; index++) {
         bool wanted = count == 1;
         for (int i = 1; i < count; i++)
