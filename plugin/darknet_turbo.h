@@ -262,6 +262,13 @@ DNT_API void dnt_close(dnt_detector *detector);
  */
 DNT_API dnt_status dnt_describe(const char *cfg, const dnt_options *options, char **text);
 
+/* Times a cfg's kernels on the options' card, and stores the choices in the user's cache folder. It
+ * needs no weights, and takes up to a minute. The choices hold for the options' size, mode and
+ * batch; a batch of 0, or null `options`, stands for 1, 8, 16 and 32. A process reads the stored
+ * choices once, when it first opens or describes a network on that card. After success the caller
+ * frees *report, which is for people to read. */
+DNT_API dnt_status dnt_tune(const char *cfg, const dnt_options *options, char **report);
+
 #ifdef __cplusplus
 }
 #endif
