@@ -269,6 +269,12 @@ DNT_API dnt_status dnt_describe(const char *cfg, const dnt_options *options, cha
  * frees *report, which is for people to read. */
 DNT_API dnt_status dnt_tune(const char *cfg, const dnt_options *options, char **report);
 
+/* Runs each family of kernels on the options' card against the CPU's definitions, in seconds. Gives
+ * DNT_DEVICE_ERROR if one is wrong, and DNT_NO_DEVICE without a usable card. Also then there is a
+ * *report for people to read. The caller frees it; it may be null after other failures. `options`
+ * may be null. */
+DNT_API dnt_status dnt_check(const dnt_options *options, char **report);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,11 @@
+#pragma once
+#include "check/exam.h"
+
+typedef enum {
+    DNT_SMALL_CASES,
+    DNT_ALL_CASES /* with those that fill a card, and keep the reference busy for a second */
+} dnt_thoroughness;
+
+/* dnt_check on a back end, which is null in a build without CUDA. `images` may be null. */
+dnt_status dnt_check_on(const dnt_backend *backend, const dnt_image_operators *images, int device,
+                        dnt_thoroughness thoroughness, char **report);

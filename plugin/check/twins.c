@@ -1,0 +1,146 @@
+#include "check/twins.h"
+
+#include "cpu/reference/reference.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Behind an output, for a last tile that does not stop in time. */
+enum { GUARD_PIXELS = 16 };
+
+static dnt_twin make_twin(dnt_tensor shape, int margin, float *host, char *device) {
+    dnt_twin twin = {shape, shape, .margin = margin};
+    twin.host.type = DNT_F32;
+    twin.host.data = host + margin;
+    twin.device.data = device + margin * dnt_type_bytes(shape.type);
+    return twin;
+}
+
+dnt_twin dnt_input_twin(dnt_exam *exam, dnt_type type, dnt_size size, int stored) {
+    int margin = stored % DNT_CHANNEL_PACK ? 0 : DNT_ANY(exam, 0, 0, DNT_CHANNEL_PACK);
+    dnt_tensor shape = {NULL, size.n, size.h, size.w, size.c, stored + 2 * margin, type};
+    size_t count = (size_t)dnt_pixels(shape) * shape.pitch;
+    const void *values = dnt_noise(exam, type, count);
+    float *host = dnt_as_floats(exam, values, type, count);
+    return make_twin(shape, margin, host, dnt_send(exam, values, count * dnt_type_bytes(type)));
+}
+
+static size_t guarded_bytes(dnt_tensor tensor) {
+    return (size_t)(dnt_pixels(tensor) + GUARD_PIXELS) * tensor.pitch * dnt_type_bytes(tensor.type);
+}
+
+static char *device_start(dnt_twin twin) {
+    return (char *)twin.device.data - twin.margin * dnt_type_bytes(twin.device.type);
+}
+
+dnt_twin dnt_output_twin(dnt_exam *exam, dnt_type type, dnt_size size, int margin) {
+    int pitch =
+        dnt_round_up(margin + size.c, DNT_CHANNEL_PACK) + DNT_ANY(exam, 0, DNT_CHANNEL_PACK);
+    dnt_tensor shape = {NULL, size.n, size.h, size.w, size.c, pitch, type};
+    size_t bytes = guarded_bytes(shape);
+    float *host = dnt_borrow(exam, (size_t)dnt_pixels(shape) * pitch * sizeof *host);
+    void *poison = dnt_poisoned(exam, bytes);
+    dnt_twin twin = make_twin(shape, margin, host, dnt_send(exam, poison, bytes));
+    twin.poison = poison;
+    twin.fetched = dnt_borrow(exam, bytes);
+    return twin;
+}
+
+static float fetched_value(const dnt_exam *exam, const dnt_twin *out, size_t index) {
+    return out->device.type == DNT_F16 ? exam->halves[((const uint16_t *)out->fetched)[index]]
+                                       : ((const float *)out->fetched)[index];
+}
+
+/* Millions of values pass through here for each kernel, so most leave by the first comparison. */
+static bool has_values(dnt_exam *exam, const dnt_twin *out, int pixel, float tolerance) {
+    size_t start = (size_t)pixel * out->host.pitch;
+    const float *expected = (const float *)out->host.data + start;
+    float unremarkable = fminf((float)exam->family->worst_error, tolerance);
+    for (int c = 0; c < out->host.c; c++) {
+        float value = fetched_value(exam, out, start + out->margin + c);
+        float size = 1 + fabsf(expected[c]);
+        if (fabsf(value - expected[c]) <= unremarkable * size) continue;
+        if (!dnt_expect(exam, (size_t)pixel * out->host.c + c, value, expected[c],
+                        tolerance * size))
+            return false;
+    }
+    return true;
+}
+
+static bool is_poison(const dnt_exam *exam, const dnt_twin *out, size_t start, size_t end) {
+    while (start < end && isnan(fetched_value(exam, out, start)))
+        start++;
+    return start == end;
+}
+
+static void expect_surroundings(dnt_exam *exam, const dnt_twin *out, int padding) {
+    size_t untouched = 0;
+    for (int pixel = 0; pixel < dnt_pixels(out->host); pixel++) {
+        size_t first = (size_t)pixel * out->host.pitch + out->margin;
+        if (!is_poison(exam, out, untouched, first))
+            dnt_fail_case(exam, "it wrote before the channels of pixel %d", pixel);
+        untouched = first + out->host.c + padding;
+        for (size_t i = first + out->host.c; i < untouched; i++)
+            if (!isfinite(fetched_value(exam, out, i)))
+                dnt_fail_case(exam, "the padding of pixel %d is not finite", pixel);
+    }
+    if (!is_poison(exam, out, untouched,
+                   guarded_bytes(out->device) / dnt_type_bytes(out->device.type)))
+        dnt_fail_case(exam, "it wrote behind its result");
+}
+
+void dnt_expect_twin(dnt_exam *exam, dnt_twin out, int padding, float tolerance) {
+    dnt_fetch_into(exam, out.fetched, device_start(out), guarded_bytes(out.device));
+    for (int pixel = 0; pixel < dnt_pixels(out.host); pixel++)
+        if (!has_values(exam, &out, pixel, tolerance)) return;
+    expect_surroundings(exam, &out, padding);
+}
+
+dnt_twin_task dnt_task_of_twins(const dnt_exam *exam, dnt_op op, dnt_twin in, dnt_twin other,
+                                dnt_twin out) {
+    int inputs = other.host.data ? 2 : 1;
+    return (dnt_twin_task){{op, .inputs = {in.host, other.host}, out.host, inputs},
+                           {op, .inputs = {in.device, other.device}, out.device, inputs,
+                            .overflow = exam->overflow, .workspace = exam->workspace},
+                           .out = out};
+}
+
+static void begin_kernel(dnt_exam *exam, const dnt_task *task, const char *description) {
+    char name[DNT_NAME_ROOM], family[DNT_NAME_ROOM];
+    exam->backend->kernels->name(task->kernel, name, sizeof name);
+    snprintf(family, sizeof family, "%.*s in %s", (int)strcspn(name, " "), name,
+             dnt_type_name(task->output.type));
+    dnt_tensor in = task->inputs[0], out = task->output;
+    dnt_begin_case(exam, family, "<%s> on %d of %dx%dx%d to %dx%dx%d, %s", name, in.n, in.w, in.h,
+                   in.c, out.w, out.h, out.c, description);
+}
+
+static int padding_of(const dnt_task *task) {
+    return task->op.kind == DNT_OP_COPY
+               ? task->op.copy.zeros
+               : dnt_round_up(task->output.c, DNT_CHANNEL_PACK) - task->output.c;
+}
+
+void dnt_try_every_kernel(dnt_exam *exam, dnt_twin_task task, float tolerance,
+                          const char *description) {
+    const dnt_backend *backend = exam->backend;
+    dnt_must(exam, dnt_cpu_run(&task.host, NULL));
+    dnt_candidate *candidates = dnt_borrow(exam, DNT_MOST_CANDIDATES * sizeof *candidates);
+    for (int i = 0, count = backend->kernels->list(&task.device, candidates); i < count; i++) {
+        task.device.kernel = candidates[i].kernel;
+        task.device.reversed = DNT_ANY(exam, false, true);
+        begin_kernel(exam, &task.device, description);
+        *exam->overflow = 0;
+        dnt_must(exam, backend->memory->copy(device_start(task.out), task.out.poison,
+                                             guarded_bytes(task.out.device), exam->stream));
+        /* A kernel that cannot start is no reason to leave out the others. */
+        dnt_status status = backend->execution->run(&task.device, exam->stream);
+        if (status == DNT_NO_MEMORY) dnt_must(exam, status);
+        if (status) dnt_fail_case(exam, "%s", dnt_error());
+        dnt_must(exam, backend->streams->finish(exam->stream));
+        if (*exam->overflow != task.overflows)
+            dnt_fail_case(exam, "it %s the overflow flag",
+                          task.overflows ? "did not raise" : "raised");
+        if (!task.overflows) dnt_expect_twin(exam, task.out, padding_of(&task.device), tolerance);
+    }
+}

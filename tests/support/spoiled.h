@@ -1,0 +1,21 @@
+/* Back ends with one broken family of kernels, for `check` to find. */
+#pragma once
+#include "support/test.h"
+
+typedef enum {
+    SLIGHTLY_OFF, /* in one value of each result */
+    /* These are for the kernels of tasks alone. */
+    WRITES_NOTHING,
+    WRITES_NAN,
+    WRITES_TOO_FAR,
+    HIDES_OVERFLOW,
+    CANNOT_START
+} defect;
+
+/* `family` is as the report of a check has it. There is one such back end at a time. */
+const dnt_backend *spoiled_backend(const dnt_backend *real, const char *family, defect kind);
+
+/* The families of a report that have this verdict, "ok" or "FAILED", up to a null one. */
+char **families_with(const char *verdict, const char *report);
+/* The check fails, and blames that family alone. Returns the report. */
+char *expect_blame(const dnt_backend *spoiled, const char *family);
