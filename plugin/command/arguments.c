@@ -11,6 +11,8 @@ const char HELP[] =
     "usage: darknet-turbo detect CFG WEIGHTS INPUT... [flags]\n"
     "       darknet-turbo map CFG WEIGHTS LIST|FOLDER|FILE.data [flags]\n"
     "       darknet-turbo info CFG [flags]\n"
+    "       darknet-turbo tune CFG [flags]  time the kernels on this card, and keep the quickest\n"
+    "       darknet-turbo check [-i N]      test the kernels on this card\n"
     "\n"
     "An INPUT is a picture, a video, a folder or a .txt list of them, a URL such as rtsp://, or -\n"
     "for standard input, which carries paths or a YUV4MPEG2 stream.\n"
@@ -21,7 +23,7 @@ const char HELP[] =
     "  -letter_box         keep the aspect ratio, as pjreddie's darknet does\n"
     "  -width N -height N  the network's input size (the cfg's)\n"
     "  -ignore_extra_weights  take the start of a weights file that is too long for the cfg\n"
-    "  -batch N            pictures in one pass (chosen by the job's size)\n"
+    "  -batch N            pictures in one pass (by the job's size; for tune 1, 8, 16 and 32)\n"
     "  -i N                the card to use (0)\n"
     "  -decoder NAME       stb for stock's exact pixels, or nvjpeg (chosen by the job's size)\n"
     "detect:\n"
@@ -40,6 +42,7 @@ const char HELP[] =
     "\n"
     "DARKNET_TURBO=fp16, fp32 or cpu chooses the arithmetic.\n"
     "DARKNET_TURBO_FUSION=off runs each layer by itself.\n"
+    "DARKNET_TURBO_TUNING=FOLDER or off says where tune's choices are (~/.cache/darknet-turbo).\n"
     "\n"
     "examples:\n"
     "  darknet-turbo detect yolov3.cfg yolov3.weights dog.jpg -names coco.names -draw out\n"
@@ -85,7 +88,7 @@ static dnt_status take_value(const flag *f, const char *value) {
 
 /* Moves *word past a value. The words end with a null one. */
 static dnt_status take_flag(char ***word, arguments *a) {
-    enum { RUNS = DETECT | MAP, ALL = RUNS | INFO };
+    enum { RUNS = DETECT | MAP, COMPILES = RUNS | INFO | TUNE, ALL = COMPILES | CHECK };
     enum { LONGEST_SIDE = 16384, LARGEST_BATCH = 1024 }; /* that the library takes */
     const flag flags[] = {
         {"names", RUNS, .text = &a->names},
@@ -93,9 +96,9 @@ static dnt_status take_flag(char ***word, arguments *a) {
         {"nms", RUNS, .fraction = &a->options.overlap},
         {"letter_box", RUNS, .is_on = &a->letter_box},
         {"ignore_extra_weights", RUNS, .is_on = &a->ignore_extra_weights},
-        {"width", ALL, .whole = &a->options.width, 1, LONGEST_SIDE},
-        {"height", ALL, .whole = &a->options.height, 1, LONGEST_SIDE},
-        {"batch", ALL, .whole = &a->options.batch, 1, LARGEST_BATCH},
+        {"width", COMPILES, .whole = &a->options.width, 1, LONGEST_SIDE},
+        {"height", COMPILES, .whole = &a->options.height, 1, LONGEST_SIDE},
+        {"batch", COMPILES, .whole = &a->options.batch, 1, LARGEST_BATCH},
         {"i", ALL, .whole = &a->options.device, 0, 1023},
         {"decoder", RUNS, .text = &a->decoder},
         {"out", DETECT, .text = &a->json},
@@ -132,12 +135,22 @@ static dnt_status check_flags(const arguments *a) {
     return a->points == 1 ? MISUSE("-points is 0, or 2 and more") : DNT_OK;
 }
 
+static dnt_status take_action(const char *word, arguments *a) {
+    static const struct {
+        const char *name;
+        action action;
+    } actions[] = {
+        {"detect", DETECT}, {"map", MAP}, {"info", INFO}, {"tune", TUNE}, {"check", CHECK}};
+    static const char EXPECTED[] = "expected detect, map, info, tune or check";
+    if (!word) return MISUSE("%s", EXPECTED);
+    for (size_t i = 0; i < sizeof actions / sizeof *actions; i++)
+        if (strcmp(word, actions[i].name) == 0) a->action = actions[i].action;
+    return a->action ? DNT_OK : MISUSE("%s, not '%s'", EXPECTED, word);
+}
+
 dnt_status parse_arguments(int count, char **words, arguments *a) {
     *a = (arguments){.options = DNT_DEFAULT_OPTIONS, .iou_threshold = 0.5f};
-    if (count < 1) return MISUSE("expected detect, map or info");
-    a->action = strcmp(*words, "detect") == 0 ? DETECT : strcmp(*words, "map") == 0 ? MAP : INFO;
-    if (a->action == INFO && strcmp(*words, "info") != 0)
-        return MISUSE("expected detect, map or info, not '%s'", *words);
+    TRY(take_action(count > 0 ? *words : NULL, a));
     a->options.batch = 0;
 
     int plain = 0;
@@ -150,11 +163,13 @@ dnt_status parse_arguments(int count, char **words, arguments *a) {
     a->options.keep_fp16 = true;
     if (a->letter_box) a->options.fit = DNT_LETTERBOX;
     if (a->action == INFO && plain != 1) return MISUSE("info takes one CFG");
+    if (a->action == TUNE && plain != 1) return MISUSE("tune takes one CFG, and no weights");
+    if (a->action == CHECK) return plain ? MISUSE("check takes no files") : DNT_OK;
     if (a->action == MAP && plain != 3)
         return MISUSE("map takes CFG, WEIGHTS and one list, folder or .data file");
     if (a->action == DETECT && plain < 3) return MISUSE("detect takes CFG, WEIGHTS and an INPUT");
     a->cfg = words[0];
-    if (a->action == INFO) return DNT_OK;
+    if (a->action == INFO || a->action == TUNE) return DNT_OK;
     a->weights = words[1];
     a->inputs = words + 2;
     a->input_count = plain - 2;

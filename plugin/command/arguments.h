@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-typedef enum { DETECT = 1, MAP = 2, INFO = 4 } action;
+typedef enum { DETECT = 1, MAP = 2, INFO = 4, TUNE = 8, CHECK = 16 } action;
 
 typedef struct {
     action action;

@@ -13,6 +13,16 @@ static bool has_flag(char **words, const char *name) {
     return false;
 }
 
+static dnt_status act(const arguments *a) {
+    switch (a->action) {
+    case DETECT: return detect(a);
+    case MAP: return mean_average_precision(a);
+    case INFO: return info(a);
+    case TUNE: return tune(a);
+    default: return check(a);
+    }
+}
+
 int main(int count, char **words) {
     /* A closed pipe or a file size limit then fails a write, which is reported. */
     signal(SIGPIPE, SIG_IGN);
@@ -32,9 +42,7 @@ int main(int count, char **words) {
         tell_user("%s; see darknet-turbo --help", last_failure());
         return 2;
     } else {
-        status = (a.action == DETECT ? detect
-                  : a.action == MAP  ? mean_average_precision
-                                     : info)(&a);
+        status = act(&a);
     }
     if (status == DNT_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = FAIL(DNT_BAD_FILE, "standard output: %m");
