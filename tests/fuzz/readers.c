@@ -1,9 +1,10 @@
-/* libFuzzer's entry for the reader that DNT_FUZZ names: cfg, weights, list or y4m. */
+/* libFuzzer's entry for the reader that DNT_FUZZ names: cfg, weights, list, y4m or tuning. */
 #include "command/data_file.h"
 #include "command/labels.h"
 #include "command/list.h"
 #include "command/y4m.h"
 #include "engine/detector.h"
+#include "engine/tuning_file.h"
 #include "media/names.h"
 #include "reader/reader.h"
 
@@ -126,6 +127,17 @@ static void try_y4m(const char *path) {
     fclose(reader.stream);
 }
 
+static void try_tuning(const char *path) {
+    dnt_tuning_place place = {.identity = "a card"};
+    snprintf(place.path, sizeof place.path, "%s", path);
+    dnt_tuning_file file;
+    if (dnt_read_tuning(&place, &file)) read_message(NULL, DNT_WARNING, dnt_error());
+    for (size_t i = 0; i < file.tuning.count; i++)
+        require(dnt_find_choice(&file.tuning, file.tuning.choices[i].task) ==
+                file.tuning.choices[i].kernel);
+    dnt_free_tuning_file(&file);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     int file = memfd_create("input", 0);
     require(write(file, bytes, size) == (ssize_t)size);
@@ -137,6 +149,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (strcmp(reader, "weights") == 0) try_weights(path);
     if (strcmp(reader, "list") == 0) try_list(path);
     if (strcmp(reader, "y4m") == 0) try_y4m(path);
+    if (strcmp(reader, "tuning") == 0) try_tuning(path);
     close(file);
     return 0;
 }

@@ -5,9 +5,10 @@ set -eu
 cd "$(dirname "$0")/../.."
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- cfg weights list y4m
+[ $# -gt 0 ] || set -- cfg weights list y4m tuning
 make -s BUILD=build/fuzz NVCC= CC=clang SANITIZE=fuzzer-no-link,address,undefined build/fuzz/fuzz >/dev/null
 
+export DARKNET_TURBO_TUNING=off
 for reader; do
     seeds=build/fuzz/$reader
     mkdir -p "$seeds"
@@ -20,6 +21,7 @@ for reader; do
         ;;
     weights) head -c $((16 + 4 * 90)) /dev/zero >"$seeds/zeros" ;;
     list) printf '\357\273\277images/a #1.jpg # note\r\n\n1 0.5 0.5 0.1 0.2' >"$seeds/lines" ;;
+    tuning) printf 'darknet-turbo tuning 1\nfor a card\na = mma 1\nb = direct\nend 90d18ad772ae8005\n' >"$seeds/choices" ;;
     y4m)
         for sampling in 420jpeg 422 444 mono; do
             printf 'YUV4MPEG2 W3 H3 F1:1 C%s XCOLORRANGE=FULL\nFRAME\n%027d' "$sampling" 0 >"$seeds/$sampling"
