@@ -93,6 +93,18 @@ def test_detector_test_gives_stocks_objects():
             assert name == stock_name and abs(int(score) - int(stock_score)) <= 2
 
 
+def test_reads_the_stored_tuning():
+    env = set_up_folder() | OURS | {"DARKNET_TURBO_TUNING": "kept"}
+    run(BUILD / "darknet-turbo", "tune", CFG, "-batch", 1, env=env)
+    tuned = detector("test", PICTURE, env=env)
+    assert len(announcements(tuned)) == 1 and len(scores(tuned)) == 6
+    (stored,) = Path("kept").glob("*.tuning")
+    stored.write_text(stored.read_text()[:-9])
+    untuned = detector("test", PICTURE, env=env)
+    _, warning = announcements(untuned)
+    assert f"{stored}: it is cut short" in warning and len(scores(untuned)) == 6
+
+
 def test_darknet_detect():
     labels = set_up_folder()
     Path("cfg").mkdir()

@@ -61,6 +61,8 @@ static dnt_status tune_usual_batches(const job *j) {
 static dnt_status tune_model(job *j, const char *cfg, const dnt_options *options) {
     const dnt_backend *backend = j->model->backend;
     DNT_TRY(dnt_target_of(options, &j->model->graph, backend, &j->target));
+    /* A folder that cannot be written to shows now, and not after the measuring. */
+    DNT_TRY(dnt_merge_tuning(j->tuner.place, &(dnt_tuning){0}));
     fprintf(j->out, "%s at %d x %d in %s on %s\n\n", cfg, j->target.width, j->target.height,
             j->target.type == DNT_F16 ? "fp16" : "fp32", j->tuner.place->identity);
     fprintf(j->out, "batch untuned ms   tuned ms  kernels changed  candidates timed\n");
