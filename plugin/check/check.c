@@ -1,7 +1,6 @@
 /* Examines a card in every subject, and writes the report. */
 #include "check/check.h"
 
-#include "check/data.h"
 #include "check/subjects.h"
 #include "engine/mode.h"
 #include "engine/options.h"
@@ -9,6 +8,23 @@
 #include "engine/tuning_file.h"
 
 #include <sys/utsname.h>
+
+const dnt_subject *const dnt_small_subjects[] = {&dnt_convolutions_subject,
+                                                 &dnt_pools_subject,
+                                                 &dnt_copies_subject,
+                                                 &dnt_reorgs_subject,
+                                                 &dnt_sums_and_products_subject,
+                                                 &dnt_imports_subject,
+                                                 &dnt_preprocessing_subject,
+                                                 &dnt_head_activation_subject,
+                                                 &dnt_decoding_subject,
+                                                 &dnt_nms_of_lists_subject,
+                                                 &dnt_nms_of_tables_subject,
+                                                 &dnt_casts_subject,
+                                                 &dnt_transfers_subject,
+                                                 &dnt_resizes_subject,
+                                                 &dnt_image_operators_subject,
+                                                 NULL};
 
 static void print_software(FILE *out, const dnt_backend *backend) {
     struct utsname system = {0};
@@ -58,23 +74,8 @@ static dnt_status print_card(FILE *out, const dnt_backend *backend, int device) 
 }
 
 static dnt_status examine_all(dnt_exam *exam, dnt_thoroughness thoroughness) {
-    static const dnt_subject *const small[] = {&dnt_convolutions_subject,
-                                               &dnt_pools_subject,
-                                               &dnt_copies_subject,
-                                               &dnt_reorgs_subject,
-                                               &dnt_sums_and_products_subject,
-                                               &dnt_imports_subject,
-                                               &dnt_preprocessing_subject,
-                                               &dnt_head_activation_subject,
-                                               &dnt_decoding_subject,
-                                               &dnt_nms_of_lists_subject,
-                                               &dnt_nms_of_tables_subject,
-                                               &dnt_casts_subject,
-                                               &dnt_transfers_subject,
-                                               &dnt_resizes_subject,
-                                               &dnt_image_operators_subject};
-    for (int i = 0; i < DNT_COUNT(small); i++)
-        DNT_TRY(dnt_examine(exam, *small[i]));
+    for (const dnt_subject *const *subject = dnt_small_subjects; *subject; subject++)
+        DNT_TRY(dnt_examine(exam, **subject));
     if (thoroughness == DNT_SMALL_CASES) return DNT_OK;
     DNT_TRY(dnt_examine(exam, dnt_large_convolutions_subject));
     return dnt_examine(exam, dnt_large_resizes_subject);

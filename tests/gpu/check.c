@@ -1,14 +1,15 @@
 /* `check` on the card, whole and broken. */
 #include "support/spoiled.h"
 
-TEST(gpu_check_passes_and_then_finds_a_broken_kernel) {
-    const dnt_backend *gpu = need_gpu();
+TEST(gpu_check_passes) {
+    need_gpu();
     char *report;
     dnt_status status = dnt_check(NULL, &report);
-    EXPECT(at_end(free, report) && status == DNT_OK, "%s\n%s", dnt_error(), report ? report : "");
-    /* The first family is a convolution's. tests/unit/check.c breaks every family. */
-    const char *convolution = families_with("ok", report)[0];
-    CHECK(convolution && strstr(report, "\nimage  "));
-    expect_blame(spoiled_backend(gpu, convolution, SLIGHTLY_OFF), convolution);
-    expect_blame(spoiled_backend(gpu, "nms of lists", SLIGHTLY_OFF), "nms of lists");
+    EXPECT(at_end(free, report) && status == DNT_OK && strstr(report, "\nimage  "), "%s\n%s",
+           dnt_error(), report ? report : "");
+}
+
+TEST(gpu_check_blames_each_broken_family_alone) {
+    CHECK(expect_each_family_blamed(need_gpu()) >= 15);
+    expect_blame(spoiled_backend(need_gpu(), "pool in fp32", WRITES_NOTHING), "pool in fp32");
 }

@@ -2,6 +2,7 @@
 
 #include "check/check.h"
 #include "cpu/reference/reference.h"
+#include "support/exams.h"
 
 static const dnt_backend *real;
 static const char *broken_family;
@@ -129,23 +130,71 @@ const dnt_backend *spoiled_backend(const dnt_backend *wrapped, const char *famil
     return &backend;
 }
 
-char **families_with(const char *verdict, const char *report) {
-    char **families = scratch((DNT_MOST_FAMILIES + 1) * sizeof *families), **next = families;
-    const char *table = strstr(report, "worst error\n");
-    EXPECT(table, "%s", report);
-    char *rest = format("%s", table);
-    for (char *line; (line = strsep(&rest, "\n"));)
-        if (*line != ' ' && strstr(line, format("  %s", verdict)))
-            *next++ = format("%.*s", (int)(strstr(line, "  ") - line), line);
-    return families;
+static dnt_subject whole_subject;
+static int picked_question;
+
+static void ask_picked(dnt_exam *exam, int number) {
+    whole_subject.ask(exam, picked_question);
+}
+
+static void examine_picked(dnt_exam *exam, const dnt_backend *backend) {
+    exam->backend = backend;
+    exam->family_count = 0;
+    memset(exam->families, 0, sizeof exam->families);
+    OK(dnt_examine(exam, (dnt_subject){whole_subject.name, ask_picked, 1}));
+}
+
+static bool is_blamed_alone(dnt_exam *exam, const dnt_backend *sound, const char *family) {
+    examine_picked(exam, spoiled_backend(sound, family, SLIGHTLY_OFF));
+    bool is_blamed = false;
+    for (const dnt_family *f = exam->families; f < exam->families + exam->family_count; f++) {
+        EXPECT(!f->failures || is_broken(f->name), "%s, for %s", f->first_failure, family);
+        is_blamed |= f->failures > 0;
+    }
+    return is_blamed;
+}
+
+typedef struct {
+    const char *names[DNT_MOST_FAMILIES];
+    bool was_blamed[DNT_MOST_FAMILIES];
+    int count;
+} suspects;
+
+static void try_suspects(suspects *all, dnt_exam *exam, const dnt_backend *sound) {
+    examine_picked(exam, sound);
+    bool takes_part[DNT_MOST_FAMILIES] = {false};
+    for (const dnt_family *f = exam->families; f < exam->families + exam->family_count; f++) {
+        int i = 0;
+        while (i < all->count && strcmp(all->names[i], f->name) != 0)
+            i++;
+        if (i == all->count) all->names[all->count++] = format("%s", f->name);
+        takes_part[i] = true;
+    }
+    for (int i = 0; i < all->count; i++)
+        if (takes_part[i] && !all->was_blamed[i])
+            all->was_blamed[i] = is_blamed_alone(exam, sound, all->names[i]);
+}
+
+int expect_each_family_blamed(const dnt_backend *sound) {
+    suspects all = {.count = 0};
+    dnt_exam *exam = open_exam(sound);
+    for (const dnt_subject *const *subject = dnt_small_subjects; *subject; subject++) {
+        whole_subject = **subject;
+        for (picked_question = 0; picked_question < whole_subject.questions; picked_question++)
+            try_suspects(&all, exam, sound);
+    }
+    for (int i = 0; i < all.count; i++)
+        EXPECT(all.was_blamed[i], "a broken %s passed", all.names[i]);
+    return all.count;
 }
 
 char *expect_blame(const dnt_backend *spoiled, const char *family) {
-    describe_case("%s", family);
     char *report;
     FAILS(dnt_check_on(spoiled, NULL, 0, DNT_SMALL_CASES, &report), DNT_DEVICE_ERROR,
           "cases failed");
-    char **blamed = families_with("FAILED", at_end(free, report));
-    EXPECT(blamed[0] && strcmp(blamed[0], family) == 0 && !blamed[1], "%s", report);
+    const char *line = strstr(at_end(free, report), format("\n%s  ", family)),
+               *blame = strstr(report, "FAILED");
+    EXPECT(line && blame > line && blame < strchr(line + 1, '\n') && !strstr(blame + 1, "FAILED"),
+           "%s is not blamed alone in\n%s", family, report);
     return report;
 }

@@ -15,7 +15,8 @@ typedef enum {
 /* `family` is as the report of a check has it. There is one such back end at a time. */
 const dnt_backend *spoiled_backend(const dnt_backend *real, const char *family, defect kind);
 
-/* The families of a report that have this verdict, "ok" or "FAILED", up to a null one. */
-char **families_with(const char *verdict, const char *report);
+/* Breaks each family in turn, until a question fails for it and for no other. Returns how many
+ * there are. */
+int expect_each_family_blamed(const dnt_backend *sound);
 /* The check fails, and blames that family alone. Returns the report. */
 char *expect_blame(const dnt_backend *spoiled, const char *family);

@@ -49,14 +49,7 @@ TEST(check_leaves_out_fp16_networks_where_the_card_has_none) {
 }
 
 TEST(check_blames_each_broken_family_alone) {
-    const dnt_backend *card = pretend_card();
-    char **families = families_with("ok", passed_report(card, NULL, DNT_SMALL_CASES));
-    int count = 0;
-    while (families[count])
-        count++;
-    CHECK(count == 20);
-    for (int i = 0; i < cases(count); i++)
-        expect_blame(spoiled_backend(card, families[i], SLIGHTLY_OFF), families[i]);
+    CHECK(expect_each_family_blamed(pretend_card()) == 20);
 }
 
 TEST(check_names_the_kernel_the_shape_and_the_fault) {
