@@ -1,4 +1,4 @@
-"""darknet-turbo tune and check, and who reads what tune stores. Without a card, tune runs on the CPU."""
+"""darknet-turbo tune and check. Without a card, tune runs on the CPU."""
 
 import re
 import subprocess

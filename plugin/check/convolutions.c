@@ -13,9 +13,9 @@ typedef struct {
     int outputs, size, stride;
     dnt_activation activation;
     bool has_shortcut;
+    bool overflows; /* in fp16 */
     dnt_ending ending;
     int groups, dilation; /* 0 counts as 1 */
-    bool overflows;       /* in fp16 */
 } convolution;
 
 static const convolution SMALL[] = {

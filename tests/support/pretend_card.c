@@ -76,7 +76,7 @@ static bool convert(dnt_tensor from, dnt_tensor to, int channels) {
 }
 
 static dnt_status run_in_floats(const dnt_task *task, const dnt_task *wide) {
-    for (int i = 0; i < task->input_count; i++) {
+    for (int i = 0; i < DNT_MOST_INPUTS; i++) {
         if (!wide->inputs[i].data) return DNT_OUT_OF_MEMORY;
         convert(task->inputs[i], wide->inputs[i], task->inputs[i].c);
     }
@@ -97,11 +97,11 @@ static dnt_status run(const dnt_task *task, dnt_stream stream) {
     pretend.clock += pretend.cost(task, kernel_number(task->kernel), false);
     if (pretend.only_keeps_time) return DNT_OK;
     dnt_task wide = *task;
-    for (int i = 0; i < task->input_count; i++)
+    for (int i = 0; i < DNT_MOST_INPUTS; i++)
         wide.inputs[i] = floats_like(task->inputs[i]);
     wide.output = floats_like(task->output);
     dnt_status status = run_in_floats(task, &wide);
-    for (int i = 0; i < task->input_count; i++)
+    for (int i = 0; i < DNT_MOST_INPUTS; i++)
         free(wide.inputs[i].data);
     free(wide.output.data);
     return status;

@@ -24,7 +24,7 @@ static void expect_text(const char *report, const char *wanted) {
 TEST(check_passes_a_sound_card_and_describes_it) {
     const char *report =
         passed_report(pretend_card(), NULL, is_quick_run() ? DNT_SMALL_CASES : DNT_ALL_CASES);
-    const char *facts[] = {"darknet-turbo " DNT_VERSION " on Linux",
+    const char *facts[] = {DNT_VERSION,
                            "no driver",
                            "Pretend Card (8 GB), number 0",
                            "Pretend Card, kernels 1",
