@@ -34,6 +34,8 @@ class RelaxedCapture {
 
 struct Card {
     bool known;
+    bool hopper;       // wgmma kernels run here
+    bool tensor_cores; // in the hardware, whether or not its kernels use them
     char name[256];
     int capability; // such as 86
     int multiprocessors;
@@ -41,9 +43,7 @@ struct Card {
     int shared_per_block, shared_per_multiprocessor;
     int shared_reserved;   // by CUDA, for each block
     int code;              // the architecture that its kernels were compiled for, such as 75
-    bool hopper;           // wgmma kernels run here
     cudaMemPool_t scratch; // keeps its memory, unlike the default pool; null without pools
-    bool tensor_cores;     // in the hardware, whether or not its kernels use them
 };
 
 // The current device. Fails if no kernel of this build runs there.

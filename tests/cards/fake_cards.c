@@ -127,26 +127,26 @@ TEST(cards_whose_tensor_cores_only_cudnn_uses_leave_it_the_network) {
     const struct {
         fake_card card;
         dnt_cudnn_formats host;
+        bool is_left;
         last_layer last;
         const char *asked;
-        bool is_left;
         const char *words;
     } cases[] = {
-        {volta, CUDNN_HALF, DENSE, "", true, "too old for the plugin. Darknet's cuDNN keeps"},
-        {xavier, CUDNN_HALF, DENSE, "fp16", true, "cuDNN keeps"},
-        {volta, CUDNN_HALF, DENSE, "fp32", false, "running in fp32 on Tesla V100\n"},
-        {volta, CUDNN_HALF, DEPTHWISE, "", false, "cuDNN keeps"},
-        {volta, CUDNN_HALF, POINTWISE, "", false, "cuDNN keeps"},
-        {volta, CUDNN_HALF, ODD, "", false, "cuDNN keeps"},
-        {volta, CUDNN, DENSE, "", false, "running in fp32 on Tesla V100, whose"},
-        {pascal, CUDNN_HALF, DENSE, "", false, "which has no tensor cores\n"},
-        {old_small, CUDNN_HALF, DENSE, "", false, "which has no tensor cores\n"},
-        {turing, CUDNN_HALF, DENSE, "", false, "running in fp16"},
-        {old_turing, CUDNN_HALF, DENSE, "", true, "ARCHS=75. Darknet's cuDNN keeps"},
-        {old_turing, CUDNN, DENSE, "", false, "ARCHS=75\n"},
-        {ampere, CUDNN_HALF, DENSE, "", false, "running in fp16"},
-        {old_ampere, CUDNN, POINTWISE, "", true, "ARCHS=86. Darknet's cuDNN keeps"},
-        {old_ampere, CUBLAS, DENSE, "", false, "ARCHS=86\n"}};
+        {volta, CUDNN_HALF, true, DENSE, "", "too old for the plugin. Darknet's cuDNN keeps"},
+        {xavier, CUDNN_HALF, true, DENSE, "fp16", "cuDNN keeps"},
+        {volta, CUDNN_HALF, false, DENSE, "fp32", "running in fp32 on Tesla V100\n"},
+        {volta, CUDNN_HALF, false, DEPTHWISE, "", "cuDNN keeps"},
+        {volta, CUDNN_HALF, false, POINTWISE, "", "cuDNN keeps"},
+        {volta, CUDNN_HALF, false, ODD, "", "cuDNN keeps"},
+        {volta, CUDNN, false, DENSE, "", "running in fp32 on Tesla V100, whose"},
+        {pascal, CUDNN_HALF, false, DENSE, "", "which has no tensor cores\n"},
+        {old_small, CUDNN_HALF, false, DENSE, "", "which has no tensor cores\n"},
+        {turing, CUDNN_HALF, false, DENSE, "", "running in fp16"},
+        {old_turing, CUDNN_HALF, true, DENSE, "", "ARCHS=75. Darknet's cuDNN keeps"},
+        {old_turing, CUDNN, false, DENSE, "", "ARCHS=75\n"},
+        {ampere, CUDNN_HALF, false, DENSE, "", "running in fp16"},
+        {old_ampere, CUDNN, true, POINTWISE, "", "ARCHS=86. Darknet's cuDNN keeps"},
+        {old_ampere, CUBLAS, false, DENSE, "", "ARCHS=86\n"}};
     for (int i = 0; i < COUNT(cases); i++) {
         plug_in(cases[i].card);
         set_variable("DARKNET_TURBO", cases[i].asked);

@@ -4,5 +4,5 @@
 
 /* In two steps, since the runtime's header maps some names to those of their later versions. */
 #define QUOTED(name) #name
-#define WRAP(function, wrapper) __typeof__(function) wrapper __asm__("__wrap_" QUOTED(function))
-#define UNWRAP(function, name) __typeof__(function) name __asm__("__real_" QUOTED(function))
+#define WRAP(function, wrapper) __typeof__(function)(wrapper) __asm__("__wrap_" QUOTED(function))
+#define UNWRAP(function, name) __typeof__(function)(name) __asm__("__real_" QUOTED(function))
