@@ -115,7 +115,9 @@ static dnt_status choose_target(dnt_options options, const dnt_graph *graph, dnt
     bool on_cpu = options.mode == DNT_CPU || asked == DNT_ASKED_CPU || !dnt_cuda_backend();
     const dnt_backend *backend = on_cpu ? dnt_cpu_backend() : dnt_cuda_backend();
     bool has_device = backend->device->select(options.device) == DNT_OK;
-    bool may_use_fp16 = !on_cpu && (!has_device || backend->device->has_tensor_cores());
+    bool may_use_fp16 =
+        !on_cpu && (!has_device || backend->device->has_tensor_cores() ||
+                    (options.mode == DNT_FP16 && backend->device->traits().runs_fp16));
     bool wants_fp32 = options.mode == DNT_FP32 || asked == DNT_ASKED_FP32;
     options.mode = may_use_fp16 && !wants_fp32 ? DNT_FP16 : DNT_FP32;
     DNT_TRY(dnt_target_of(&options, graph, backend, target));
