@@ -1,139 +1,204 @@
-// How long a kernel will take for a convolution. The terms follow the hardware, and know nothing of
-// any model. Their constants were fitted on Hopper to what `bench-network ... tilings` prints.
+// How long a kernel will take for a convolution, in cycles. The terms follow the hardware, and know
+// nothing of any model.
 #pragma once
+#include "conv/architectures.cuh"
+#include "conv/fitted.cuh"
 #include "conv/kernels.cuh"
 
 namespace dnt {
 
-inline TileShape shape_of(dnt_kernel kernel) {
-    if (kernel.family == DIRECT_KERNEL) return {DIRECT_HEIGHT, CHANNEL_GROUP, 1, 1};
-    return kernel.family == WGMMA_KERNEL ? WGMMA_SHAPES[kernel.tile] : MMA_SHAPES[kernel.tile];
-}
-
-// Times are in microseconds. A kilosum is 1024 of a tile's sums, and a block is BLOCK_K values of
-// k.
-namespace fitted {
-
-constexpr double MEMORY_BYTES_PER_MICROSECOND = 3.6e6; // above the card's DRAM, since L2 helps
-
-namespace wgmma {
-// For one block, on the three units that can bound it.
-constexpr double READ_OPERAND_ROW = 0.00079, FILL_KILOBYTE = 0.0085, GATHER_ROW = 0.0017;
-constexpr double LOAD_LATENCY = 0.49; // shared among the stages in flight
-constexpr double EPILOGUE = 0.16, EPILOGUE_KILOSUM = 0.087;
-constexpr double CLUSTER_SUM = 0.64, CLUSTER_SUM_KILOSUM = 0.133;
-constexpr double BLOCK_START = 0.2; // which a persistent block pays only once
-// A block that fills its multiprocessor keeps the next layer from starting early.
-constexpr double LAUNCH_ALONE = 1.03, LAUNCH_BESIDE_OTHERS = 0.8;
-constexpr double SPLIT_FACTOR = 1.16, SHORTCUT_FACTOR = 1.32, SHARING_FACTOR = 1.19;
-constexpr double UNHIDDEN_EPILOGUE = 0.81;
-// A cluster lies within one graphics processing cluster (GPC), of about 16 multiprocessors.
-constexpr int GPC_USABLE = 16, GPC_WITH_LEFTOVERS = 17;
-} // namespace wgmma
-
-namespace mma {
-constexpr double MULTIPLY_KILOSUM = 0.007, FILL_KILOBYTE = 0.0157, BLOCK_LATENCY = 0.094;
-constexpr double EPILOGUE_KILOSUM = 0.138, SPLIT_SUM = 1.81, SPLIT_SUM_KILOSUM = 0.063;
-constexpr double LAUNCH_ALONE = 1.57, LAUNCH_BESIDE_OTHERS = 1.15;
-constexpr double UNHIDDEN_EPILOGUE = 0.64;
-constexpr int RESERVED_SHARED_BYTES = 1024; // by CUDA, for each thread block
-} // namespace mma
-
-namespace direct {
-constexpr double LAUNCH = 1.2, TILE = 0.1;
-} // namespace direct
-
-} // namespace fitted
-
 // Near the larger of two times, and a little more where they are alike.
 inline double soft_maximum(double a, double b) {
-    return pow(pow(a, 4) + pow(b, 4), 0.25);
+    return sqrt(sqrt(a * a * a * a + b * b * b * b));
 }
 
-class Cost {
-  public:
-    Cost(const Convolution &conv, dnt_kernel kernel, const Card &card)
-        : conv_(conv), kernel_(kernel), card_(card), shape_(shape_of(kernel)),
-          filter_(conv.filter_shape), pixels_(dnt_pixels(conv.result)),
-          blocks_(dnt_divide_up(filter_.blocks, kernel.splits)),
-          tiles_(ceil(pixels_ / shape_.height) * dnt_divide_up(filter_.rows, shape_.width)),
-          kilosums_(shape_.height * shape_.width / 1024.0),
-          kilobytes_(shape_.stage_bytes() / 1024.0) {}
+// To read the input and the shortcut, and write the output.
+inline double memory_cycles(const Convolution &conv, const Card &card) {
+    double values = double(dnt_pixels(conv.in)) * conv.filter_shape.padded_inputs +
+                    double(dnt_pixels(conv.result)) *
+                        FilterLayout(conv.filter_shape).padded_outputs *
+                        (conv.has_shortcut ? 2 : 1);
+    return values * double(dnt_type_bytes(conv.in.type)) / memory_bytes_per_cycle(card);
+}
 
-    double microseconds() const {
-        return kernel_.family == WGMMA_KERNEL ? with_wgmma()
-               : kernel_.family == MMA_KERNEL ? with_mma()
-                                              : direct();
+inline bool launches_early(const Card &card) {
+    return card.code >= 90; // see await_previous_kernel()
+}
+
+class TiledCost {
+  public:
+    TiledCost(const Convolution &conv, dnt_kernel kernel, const Card &card, const Fitted &fitted)
+        : conv_(conv), card_(card), rates_(architecture_of(card)), fitted_(fitted.tiled),
+          plan_(conv, kernel, card), shape_(plan_.shape), splits_(kernel.splits),
+          floats_(conv.in.type == DNT_F32),
+          turns_each_(shape_.threads() / double(SCHEDULERS * WARP_SIZE)), step_(step()) {}
+
+    // A multiprocessor takes its blocks in waves, the split ones last. A wave is bound either by
+    // the units that its blocks share, or by one block's own time.
+    double cycles() const {
+        int fitting =
+            card_.shared_per_multiprocessor / (plan_.shared_bytes + card_.shared_reserved);
+        int resident = min(fitting, tiled_most_resident(shape_, conv_.in.type, card_.code));
+        int wholes = dnt_divide_up(plan_.tiles - plan_.split_tiles, card_.multiprocessors);
+        int parts = dnt_divide_up(plan_.split_tiles * splits_, card_.multiprocessors);
+        int waves = wholes / resident, rest = wholes % resident;
+        Time whole = block(1), part = block(splits_);
+        double last = soft_maximum(
+            rest * whole.busy + parts * part.busy,
+            fmax(rest ? whole.alone : 0, dnt_divide_up(parts, resident - rest) * part.alone));
+        double all = waves * soft_maximum(resident * whole.busy, whole.alone) + last;
+        return (launches_early(card_) ? fitted_.dependent_launch : fitted_.launch) +
+               soft_maximum(all, memory_cycles(conv_, card_) * fitted_.memory);
     }
 
   private:
-    // Each multiprocessor takes `turns` tiles, some of them together. It is bound either by one
-    // tile's latencies or by the units that all of them keep busy.
-    double with_wgmma() const {
-        using namespace fitted::wgmma;
-        int splits = kernel_.splits,
-            copies = conv_.window.size == 1 ? 0 : BLOCK_K / tma_box_channels(conv_);
-        int stages = min(stages_that_fit(card_, shape_, kernel_.resident), MOST_STAGES);
-        int clusters = GPC_USABLE / splits * card_.multiprocessors / GPC_WITH_LEFTOVERS;
-        double turns =
-            ceil(tiles_ * splits / (splits > 2 ? clusters * splits : card_.multiprocessors));
-        double together = fmin(turns, kernel_.resident);
+    static constexpr int SCHEDULERS = 4, WARP_COPY_BYTES = WARP_SIZE * CHUNK_BYTES;
 
-        // Each warpgroup reads its own input rows and all the filter rows.
-        double operand_reads = (shape_.height + shape_.down * shape_.width) * READ_OPERAND_ROW,
-               filling = kilobytes_ * FILL_KILOBYTE,
-               gathering = shape_.height * copies * GATHER_ROW;
-        double busy = fmax(operand_reads, fmax(filling, gathering));
-        double waited = fmax(busy, LOAD_LATENCY / (stages - 1)) * (splits > 1 ? SPLIT_FACTOR : 1);
-        double ending = EPILOGUE + kilosums_ * EPILOGUE_KILOSUM / sqrt(shape_.down) *
-                                       (conv_.has_shortcut ? SHORTCUT_FACTOR : 1);
-        if (splits > 1)
-            ending += CLUSTER_SUM + kilosums_ * CLUSTER_SUM_KILOSUM * (splits - 1) / splits;
+    // For which an mma.sync of 16 values of k keeps other instructions waiting, as on an H100.
+    static constexpr int PRODUCT_TURNS = 6;
 
-        double by_latency =
-            turns / together * (blocks_ * waited + ending + (kernel_.persistent ? 0 : BLOCK_START));
-        double by_throughput = turns * (blocks_ * busy * (together > 1 ? SHARING_FACTOR : 1) +
-                                        ending * UNHIDDEN_EPILOGUE);
-        double starting = kernel_.resident == 1 ? LAUNCH_ALONE : LAUNCH_BESIDE_OTHERS;
-        return starting + soft_maximum(fmax(by_latency, by_throughput), memory());
+    struct Time {
+        double busy, alone;
+    };
+
+    double input_copies() const {
+        return ceil(double(shape_.input_rows() * shape_.row_bytes) /
+                    (shape_.threads() * CHUNK_BYTES));
     }
 
-    double with_mma() const {
-        using namespace fitted::mma;
-        int splits = kernel_.splits;
-        int stages = min(min(stages_that_fit(card_, shape_, kernel_.resident), MOST_MMA_STAGES),
-                         blocks_ + 1);
-        int fitting = card_.shared_per_multiprocessor /
-                      (stages * shape_.stage_bytes() + RESERVED_SHARED_BYTES);
-        double turns = ceil(tiles_ * splits / card_.multiprocessors),
-               together = fmin(turns, max(fitting, 1));
-        double busy = kilosums_ * MULTIPLY_KILOSUM + kilobytes_ * FILL_KILOBYTE;
-        double ending = kilosums_ * EPILOGUE_KILOSUM +
-                        (splits > 1 ? SPLIT_SUM + kilosums_ * SPLIT_SUM_KILOSUM * splits : 0);
-        double by_latency = turns / together * (blocks_ * (busy + BLOCK_LATENCY) + ending),
-               by_throughput = turns * (blocks_ * busy + ending * UNHIDDEN_EPILOGUE);
-        return (kernel_.resident == 1 ? LAUNCH_ALONE : LAUNCH_BESIDE_OTHERS) +
-               fmax(by_latency, by_throughput) + memory();
+    // The cycles for which one step's instructions keep a scheduler.
+    double issuing(double products, double reads) const {
+        bool asynchronous = copies_asynchronously(card_.code);
+        double filter_copies = double(shape_.taps() * shape_.width * shape_.row_bytes) /
+                               (shape_.threads() * CHUNK_BYTES);
+        double input_copy = shape_.window == POINTWISE    ? fitted_.pointwise_copy
+                            : shape_.window == THREE_TAPS ? fitted_.three_taps_copy
+                                                          : fitted_.gathered_copy;
+        double multiplying =
+            floats_ ? products / WARP_SIZE
+                    : products / (16 * 8 * 16) *
+                          (PRODUCT_TURNS + (asynchronous ? 0 : fitted_.halved_product));
+        return turns_each_ *
+               (multiplying +
+                reads * (floats_ ? fitted_.float_operand_read : fitted_.operand_read) +
+                filter_copies * fitted_.filter_copy + input_copies() * input_copy +
+                (asynchronous ? 0
+                              : (filter_copies + input_copies()) * fitted_.copy_through_registers) +
+                fitted_.step);
     }
 
-    double direct() const {
-        return fitted::direct::LAUNCH + tiles_ / card_.multiprocessors * fitted::direct::TILE;
+    double fetching() const {
+        int active = min(plan_.tiles * splits_, card_.multiprocessors);
+        double bytes =
+            shape_.stage_bytes() * (shape_.row_bytes < BANK_BYTES ? fitted_.half_line_fill : 1);
+        return soft_maximum(bytes * fitted_.l2_fill / rates_.l2_bytes,
+                            bytes * active * fitted_.l2_fill_of_all /
+                                (rates_.l2_over_memory * memory_bytes_per_cycle(card_)));
     }
 
-    double memory() const {
-        double halves = double(dnt_pixels(conv_.in)) * conv_.filter_shape.padded_inputs +
-                        pixels_ * filter_.padded_outputs * (conv_.has_shortcut ? 2 : 1);
-        return halves * sizeof(half) / fitted::MEMORY_BYTES_PER_MICROSECOND;
+    Time step() const {
+        // Of one warp.
+        double rows = double(shape_.height) / shape_.down,
+               columns = double(shape_.width) / shape_.across;
+        double depth = double(shape_.taps() * shape_.row_bytes) /
+                       double(dnt_type_bytes(conv_.in.type)) / shape_.deep;
+        double products = rows * columns * depth;
+        double reads =
+            floats_ ? (rows / 8 + columns / 4) * depth / 4 : (rows + columns) * depth / (16 * 16);
+        double warps = turns_each_ * SCHEDULERS;
+
+        double multiplying =
+            warps * products / (floats_ ? rates_.float_products : rates_.tensor_products);
+        // In fp32 the lanes share what they read, which halves it.
+        double sharing =
+            (warps * reads * WARP_COPY_BYTES / (floats_ ? 2 : 1) + shape_.stage_bytes()) /
+            rates_.shared_bytes;
+        double working = fmax(fmax(multiplying, issuing(products, reads)), sharing);
+        double waiting = copies_asynchronously(card_.code) ? fitted_.load_wait / (plan_.stages - 1)
+                                                           : fitted_.load_wait_in_registers;
+        return {
+            soft_maximum(working, fetching()),
+            soft_maximum(working * (turns_each_ > 1 ? 1 : fitted_.lone_warp) + fitted_.barrier_wait,
+                         waiting + fetching())};
+    }
+
+    Time block(int splits) const {
+        double steps = dnt_divide_up(plan_.steps, splits);
+        double runs = double(shape_.height * shape_.width) / (shape_.threads() * DNT_CHANNEL_PACK);
+        double each_run = fitted_.finish_run + (conv_.has_shortcut ? fitted_.shortcut_run : 0) +
+                          (shape_.deep > 1 ? shape_.deep * fitted_.shared_run : 0) +
+                          (splits > 1 ? splits * fitted_.split_run : 0);
+        double ends = turns_each_ *
+                      (fitted_.start + input_copies() * fitted_.start_of_copy + runs * each_run);
+        double waits = fitted_.start_wait + (conv_.has_shortcut ? fitted_.shortcut_wait : 0) +
+                       (shape_.deep > 1 ? fitted_.shared_sum_wait : 0) +
+                       (splits > 1 ? fitted_.split_wait + splits * fitted_.split_wait_each : 0);
+        return {steps * step_.busy + ends, steps * step_.alone + ends + waits};
     }
 
     const Convolution &conv_;
-    dnt_kernel kernel_;
     const Card &card_;
+    Architecture rates_;
+    const decltype(Fitted::tiled) &fitted_;
+    TiledPlan plan_;
     TileShape shape_;
-    FilterLayout filter_;
-    double pixels_;
-    int blocks_; // of k, for each block of the grid
-    double tiles_, kilosums_, kilobytes_;
+    int splits_;
+    bool floats_;
+    double turns_each_; // the warps of one block that each scheduler has
+    Time step_;
 };
+
+// Each multiprocessor takes `turns` tiles, some of them together. It is bound either by one tile's
+// latencies or by the units that all of them keep busy.
+inline double wgmma_cycles(const Convolution &conv, dnt_kernel kernel, const Card &card,
+                           const Fitted &all) {
+    // A cluster lies within one graphics processing cluster (GPC), of about 16 multiprocessors.
+    constexpr int GPC_USABLE = 16, GPC_WITH_LEFTOVERS = 17;
+    const auto &fitted = all.wgmma;
+    TileShape shape = shape_of(kernel);
+    int splits = kernel.splits,
+        copies = conv.window.size == 1 ? 0 : BLOCK_K / tma_box_channels(conv);
+    int steps = dnt_divide_up(FilterLayout(conv.filter_shape).blocks, splits);
+    int stages = min(stages_that_fit(card, shape, kernel.resident), MOST_STAGES);
+    int clusters = max(GPC_USABLE / splits * card.multiprocessors / GPC_WITH_LEFTOVERS, 1);
+    double turns = ceil(double(count_tiles(conv, shape)) * splits /
+                        (splits > 2 ? clusters * splits : card.multiprocessors));
+    double together = fmin(turns, kernel.resident), kilosums = shape.height * shape.width / 1024.0;
+
+    // Each warpgroup reads its own input rows and all the filter rows.
+    double operand_reads = (shape.height + shape.down * shape.width) * fitted.read_operand_row,
+           filling = shape.stage_bytes() / 1024.0 * fitted.fill_kilobyte,
+           gathering = shape.height * copies * fitted.gather_row;
+    double busy = fmax(operand_reads, fmax(filling, gathering));
+    double waited = fmax(busy, fitted.load_wait / (stages - 1)) * (splits > 1 ? fitted.split : 1);
+    double ending = fitted.finish + kilosums * fitted.finish_kilosum / sqrt(shape.down) *
+                                        (conv.has_shortcut ? fitted.shortcut : 1);
+    if (splits > 1)
+        ending +=
+            fitted.cluster_sum + kilosums * fitted.cluster_sum_kilosum * (splits - 1) / splits;
+
+    double by_latency =
+        turns / together * (steps * waited + ending + (kernel.persistent ? 0 : fitted.start));
+    double by_throughput = turns * (steps * busy * (together > 1 ? fitted.sharing : 1) +
+                                    ending * fitted.unhidden_finish);
+    return (kernel.resident == 1 ? fitted.launch_alone : fitted.launch_beside_others) +
+           soft_maximum(fmax(by_latency, by_throughput), memory_cycles(conv, card) * fitted.memory);
+}
+
+inline double direct_cycles(const Convolution &conv, dnt_kernel kernel, const Card &card,
+                            const Fitted &all) {
+    return (launches_early(card) ? all.direct.dependent_launch : all.direct.launch) +
+           double(count_tiles(conv, shape_of(kernel))) / card.multiprocessors * all.direct.tile;
+}
+
+// In microseconds.
+inline double estimate(const Convolution &conv, dnt_kernel kernel, const Card &card,
+                       const Fitted &fitted) {
+    double cycles = kernel.family == WGMMA_KERNEL ? wgmma_cycles(conv, kernel, card, fitted)
+                    : kernel.family == DIRECT_KERNEL
+                        ? direct_cycles(conv, kernel, card, fitted)
+                        : TiledCost(conv, kernel, card, fitted).cycles();
+    return cycles * 1e3 / card.kilohertz;
+}
 
 } // namespace dnt

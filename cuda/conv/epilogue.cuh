@@ -1,5 +1,5 @@
-// From sums to stored halves, for every tensor-core kernel: bias, activation, shortcut, upsample
-// and the overflow check.
+// From sums to stored values, for every dense convolution: bias, activation, shortcut, upsample
+// and, in fp16, the overflow check.
 //
 // mma.sync and wgmma leave sums in the same order. Of 16 pixels a thread has rows lane / 4 and
 // lane / 4 + 8, and of each 32 channels the "run" of eight from lane % 4 * 8 on.
@@ -8,14 +8,29 @@
 #include "conv/filter.cuh"
 #include "runtime/tensor.cuh"
 
+#include <type_traits>
+
 namespace dnt {
 
-// Eight halves. As words, because copying half2 would split the loads.
-using Run = Pack<unsigned, DNT_CHANNEL_PACK / 2>;
+// Unlike __expf and __fdividef, these spend nothing on subnormal numbers, which fp16 would lose.
+__device__ inline float quick_exp(float x) {
+    constexpr float LOG2_E = 1.442695041f;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * LOG2_E));
+    return x;
+}
+__device__ inline float quick_reciprocal(float x) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
 
-struct Epilogue {
-    half *out;
-    const half *residual;
+template <class T>
+struct EpilogueOf {
+    static constexpr bool HALVES = sizeof(T) == sizeof(half);
+    // Eight channels. Halves are taken as words, because copying half2 would split the loads.
+    using Stored = std::conditional_t<HALVES, Pack<unsigned, DNT_CHANNEL_PACK / 2>, Channels>;
+
+    T *out;
+    const T *residual;
     const float *biases;
     int *overflow;
     int pixels, channels, out_pitch, residual_pitch;
@@ -24,9 +39,9 @@ struct Epilogue {
     bool upsample;
     Divisor width;
 
-    explicit Epilogue(const Convolution &conv)
-        : out(static_cast<half *>(conv.out.data)),
-          residual(static_cast<const half *>(conv.shortcut.data)),
+    explicit EpilogueOf(const Convolution &conv)
+        : out(static_cast<T *>(conv.out.data)),
+          residual(static_cast<const T *>(conv.shortcut.data)),
           biases(static_cast<const float *>(conv.filter)), overflow(conv.overflow),
           pixels(dnt_pixels(conv.then_pool ? conv.out : conv.result)),
           channels(dnt_round_up(conv.out.c, DNT_CHANNEL_PACK)), out_pitch(conv.out.pitch),
@@ -40,6 +55,10 @@ struct Epilogue {
 #pragma unroll
             for (float &x : values)
                 x = fmaxf(x, slope * x);
+        } else if (!HALVES) {
+#pragma unroll
+            for (float &x : values)
+                x = activate_slowly(curve, x);
         } else if (curve == DNT_RELU6) {
 #pragma unroll
             for (float &x : values)
@@ -49,13 +68,13 @@ struct Epilogue {
             // on.
 #pragma unroll
             for (float &x : values) {
-                float e = __expf(fminf(x, 20)), n = e * (e + 2);
-                x *= __fdividef(n, n + 2);
+                float e = quick_exp(fminf(x, 20)), n = e * (e + 2);
+                x *= n * quick_reciprocal(n + 2);
             }
         } else {
 #pragma unroll
             for (float &x : values)
-                x = dnt_logistic(x) * (curve == DNT_SWISH ? x : 1);
+                x = (curve == DNT_SWISH ? x : 1) * quick_reciprocal(1 + quick_exp(-x));
         }
     }
 
@@ -63,32 +82,56 @@ struct Epilogue {
         return pixel < pixels && channel < channels;
     }
 
-    __device__ Run load_residual(int pixel, int channel) const {
-        Run run = {};
+    __device__ Stored load_residual(int pixel, int channel) const {
+        Stored run = {};
         if (residual && covers(pixel, channel))
-            run = *reinterpret_cast<const Run *>(residual + (pixel * residual_pitch + channel));
+            run = *reinterpret_cast<const Stored *>(residual + (pixel * residual_pitch + channel));
         return run;
     }
 
-    // `watch` turns NaN once any stored value is not finite, at one instruction for two values.
-    __device__ void store(int pixel, int channel, Channels values, const Run &added,
+    __device__ static Channels widened(const Stored &run) {
+        Channels values;
+        if constexpr (HALVES) {
+#pragma unroll
+            for (int i = 0; i < DNT_CHANNEL_PACK / 2; i++) {
+                float2 pair = __half22float2(reinterpret_cast<const half2 &>(run.at[i]));
+                values.at[2 * i] = pair.x;
+                values.at[2 * i + 1] = pair.y;
+            }
+        } else {
+            values = run;
+        }
+        return values;
+    }
+
+    // `watch` turns NaN once any stored half is not finite, at one instruction for two values.
+    __device__ static Stored narrowed(const Channels &values, half2 &watch) {
+        Stored run;
+        if constexpr (HALVES) {
+#pragma unroll
+            for (int i = 0; i < DNT_CHANNEL_PACK / 2; i++) {
+                half2 pair = __floats2half2_rn(values.at[2 * i], values.at[2 * i + 1]);
+#if __CUDA_ARCH__ >= 750 // as mma()
+                watch = __hfma2(pair, __float2half2_rn(0), watch);
+#endif
+                run.at[i] = reinterpret_cast<const unsigned &>(pair);
+            }
+        } else {
+            run = values;
+        }
+        return run;
+    }
+
+    __device__ void store(int pixel, int channel, Channels values, const Stored &added,
                           half2 &watch) const {
         if (!covers(pixel, channel)) return;
         if (residual) {
+            Channels other = widened(added);
 #pragma unroll
-            for (int i = 0; i < DNT_CHANNEL_PACK / 2; i++) {
-                float2 pair = __half22float2(reinterpret_cast<const half2 &>(added.at[i]));
-                values.at[2 * i] += pair.x;
-                values.at[2 * i + 1] += pair.y;
-            }
+            for (int i = 0; i < DNT_CHANNEL_PACK; i++)
+                values.at[i] += other.at[i];
         }
-        Run run;
-#pragma unroll
-        for (int i = 0; i < DNT_CHANNEL_PACK / 2; i++) {
-            half2 pair = __floats2half2_rn(values.at[2 * i], values.at[2 * i + 1]);
-            watch = __hfma2(pair, __float2half2_rn(0), watch);
-            run.at[i] = reinterpret_cast<const unsigned &>(pair);
-        }
+        Stored run = narrowed(values, watch);
         if (!upsample) return write(pixel, channel, run);
         // Pixel (x, y) becomes the four from (2x, 2y) on, in rows twice as long.
         int corner = 2 * (pixel + width.divide(pixel) * width.value);
@@ -97,8 +140,29 @@ struct Epilogue {
             write(corner + i % 2 + i / 2 * 2 * width.value, channel, run);
     }
 
-    __device__ void write(int pixel, int channel, const Run &run) const {
-        *reinterpret_cast<Run *>(out + (pixel * out_pitch + channel)) = run;
+    __device__ bool is_plain() const {
+        return curve < DNT_RELU6 && !upsample;
+    }
+
+    // The same from the sums on, for a plain epilogue and without a branch. Two slopes that meet at
+    // zero are a x + b |x|, which takes the shortcut in for free.
+    __device__ void store_plain(int pixel, int channel, const Channels &sums, const Stored *added,
+                                half2 &watch) const {
+        float a = (1 + slope) / 2, b = (1 - slope) / 2;
+        Channels values = {};
+        if (added) values = widened(*added);
+#pragma unroll
+        for (int i = 0; i < DNT_CHANNEL_PACK; i++)
+            values.at[i] = fmaf(b, fabsf(sums.at[i]), fmaf(a, sums.at[i], values.at[i]));
+        half2 watched = watch;
+        Stored run = narrowed(values, watched);
+        if (!covers(pixel, channel)) return;
+        write(pixel, channel, run);
+        watch = watched;
+    }
+
+    __device__ void write(int pixel, int channel, const Stored &run) const {
+        *reinterpret_cast<Stored *>(out + (pixel * out_pitch + channel)) = run;
     }
 
     __device__ void report(const half2 &watch) const {
@@ -106,13 +170,22 @@ struct Epilogue {
     }
 
     // For a run that was summed outside a thread's own tile.
-    __device__ void finish_run(int pixel, int channel, Channels values, const Run &added) const {
+    __device__ void finish_run(int pixel, int channel, Channels values, const Stored &added) const {
         half2 watch = __float2half2_rn(0);
         activate(values.at);
         store(pixel, channel, values, added, watch);
         report(watch);
     }
 };
+
+using Epilogue = EpilogueOf<half>;
+using Run = Epilogue::Stored;
+
+// For split sums: a run as two 16-byte pieces, `threads` apart.
+__device__ inline void spill_run(const Channels &values, float4 *own, int threads) {
+    own[0] = {values.at[0], values.at[1], values.at[2], values.at[3]};
+    own[threads] = {values.at[4], values.at[5], values.at[6], values.at[7]};
+}
 
 // A thread's sums: `Slabs` of 16 pixels by `Width` channels. `Ahead` runs
 // of the residual are kept in flight, the first of them from before the main loop.
@@ -133,11 +206,16 @@ struct Tile {
     }
     __device__ int channel_of(int run) const { return channel + run % GROUPS * CHANNEL_GROUP; }
 
+    __device__ void move_to(int warp_pixel, int warp_channel, unsigned lane) {
+        pixel = warp_pixel + int(lane / 4);
+        channel = warp_channel + int(lane % 4 * DNT_CHANNEL_PACK);
+    }
+
     // Sums start from the bias, whose load is then long over when the tile ends.
-    __device__ void start(const Epilogue &epilogue, int warp_pixel, int warp_channel,
-                          bool with_bias) {
-        pixel = warp_pixel + int(threadIdx.x % WARP_SIZE / 4);
-        channel = warp_channel + int(threadIdx.x % 4 * DNT_CHANNEL_PACK);
+    template <class T>
+    __device__ void start(const EpilogueOf<T> &epilogue, int warp_pixel, int warp_channel,
+                          bool with_bias, unsigned lane = threadIdx.x % WARP_SIZE) {
+        move_to(warp_pixel, warp_channel, lane);
 #pragma unroll
         for (int group = 0; group < GROUPS; group++) {
             Channels bias = {};
@@ -180,15 +258,11 @@ struct Tile {
         epilogue.report(watch);
     }
 
-    // For split sums: run `index` of thread t goes to [index][half][t] of 16-byte pieces.
+    // Run `index` of thread t goes to [index][half][t].
     __device__ void spill(float4 *own, int threads) const {
 #pragma unroll
-        for (int index = 0; index < RUNS; index++) {
-            Channels values = run(index);
-            own[2 * index * threads] = {values.at[0], values.at[1], values.at[2], values.at[3]};
-            own[(2 * index + 1) * threads] = {values.at[4], values.at[5], values.at[6],
-                                              values.at[7]};
-        }
+        for (int index = 0; index < RUNS; index++)
+            spill_run(run(index), own + 2 * index * threads, threads);
     }
 };
 

@@ -47,9 +47,12 @@ bool uses_tensor_cores(dnt_filter_shape shape, dnt_type type) {
 
 size_t filter_bytes(dnt_filter_shape shape, dnt_type type) {
     FilterLayout layout(shape);
+    // The last tile reads on past the last output, and in fp32 the last step past the last k.
+    size_t spare = layout.biases - layout.padded_outputs;
+    size_t rows = dnt_round_up(float_rows(shape), dnt_is_depthwise(shape) ? 1 : BLOCK_K);
     size_t weights = uses_tensor_cores(shape, type)
-                         ? size_t(layout.blocks) * layout.rows * ROW_BYTES
-                         : size_t(float_rows(shape)) * layout.padded_outputs * sizeof(float);
+                         ? (size_t(layout.blocks) * layout.rows + spare) * ROW_BYTES
+                         : (rows * layout.padded_outputs + spare) * sizeof(float);
     return layout.biases * sizeof(float) + weights;
 }
 

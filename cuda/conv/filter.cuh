@@ -7,7 +7,8 @@
 //    are eight consecutive channels, which it stores at once.
 // A grouped convolution is a dense one with zeros between the groups.
 //
-// Depthwise filters are fp32 [tap][channel], and those of fp32 mode [k][output channel].
+// Depthwise filters are fp32 [tap][channel], and those of fp32 mode [k][output channel]. Zeros
+// follow a filter, so that a tile which overhangs it needs no check.
 #pragma once
 #include "runtime/runtime.cuh"
 
@@ -48,8 +49,9 @@ __device__ inline int output_of_row(int row) {
            (row & PRODUCT_BITS) >> 2;
 }
 
-__device__ inline int packed_index(int rows, int row, int k) {
-    return (k / BLOCK_K * rows + row) * BLOCK_K + (k % BLOCK_K ^ row % ROW_CHUNKS * CHUNK_HALVES);
+__device__ inline int packed_index(unsigned rows, unsigned row, unsigned k) {
+    return int((k / BLOCK_K * rows + row) * BLOCK_K +
+               (k % BLOCK_K ^ row % ROW_CHUNKS * CHUNK_HALVES));
 }
 
 } // namespace dnt

@@ -16,14 +16,15 @@ struct Gemm {
     dnt_window window;
     FilterLayout filter;
     const void *weights;
-    Divisor out_width, out_height, padded_inputs, size;
+    Divisor out_width, out_height, picture, padded_inputs, size; // a picture in output pixels
     int pixels;
 
     explicit Gemm(const Convolution &conv)
         : in(conv.in), window(conv.window), filter(conv.filter_shape),
           weights(filter.weights<char>(conv.filter)), out_width(conv.result.w),
-          out_height(conv.result.h), padded_inputs(conv.filter_shape.padded_inputs),
-          size(conv.window.size), pixels(dnt_pixels(conv.result)) {}
+          out_height(conv.result.h), picture(conv.result.w * conv.result.h),
+          padded_inputs(conv.filter_shape.padded_inputs), size(conv.window.size),
+          pixels(dnt_pixels(conv.result)) {}
 
     __device__ Corner corner(int pixel) const {
         int x = out_width.split(pixel), y = out_height.split(pixel);

@@ -1,42 +1,78 @@
-// The convolution kernels, and what candidates.cu must know to list them.
+// The convolution kernels, and what candidates.cuh must know to list them.
 #pragma once
 #include "conv/convolution.cuh"
-#include "conv/filter.cuh"
+#include "conv/shapes.cuh"
 #include "runtime/operators.cuh"
 
 namespace dnt {
 
-// Pixels by channels, and how many warps (mma) or warpgroups (wgmma) stand side by side along each.
-struct TileShape {
-    int height, width, down, across;
-
-    constexpr int stage_bytes() const { return (height + width) * ROW_BYTES; }
-};
-
-constexpr TileShape MMA_SHAPES[] = {
-    {32, 64, 2, 2}, {64, 64, 2, 2}, {128, 32, 4, 1}, {128, 64, 2, 2}, {128, 128, 2, 2}};
-constexpr TileShape WGMMA_SHAPES[] = {{64, 32, 1, 1},   {64, 64, 1, 1},  {64, 128, 1, 1},
-                                      {128, 32, 2, 1},  {128, 64, 2, 1}, {128, 128, 2, 1},
-                                      {128, 256, 2, 1}, {192, 128, 3, 1}};
-
 constexpr int DIRECT_HEIGHT = 32; // the pixels of a warp's tile in the direct kernel
 constexpr int MOST_SPLITS = 8;    // the largest portable cluster
 constexpr int MOST_STAGES = 8;
-constexpr int MOST_MMA_STAGES = 4;
 constexpr int MBARRIER_BYTES = 8;
 constexpr int BARRIER_BYTES = 2 * MOST_STAGES * MBARRIER_BYTES;
 constexpr int COUNTER_BYTES = 4096; // at the start of the workspace, an int for each split tile
 
-// The pipeline stages that fit when `resident` blocks share a multiprocessor.
-inline int stages_that_fit(const Card &card, TileShape shape, int resident) {
-    int reserved = card.shared_per_multiprocessor - card.shared_per_block;
-    int barriers = card.hopper ? BARRIER_BYTES : 0;
-    return (card.shared_per_multiprocessor / resident - reserved - barriers) / shape.stage_bytes();
+inline TileShape shape_of(dnt_kernel kernel) {
+    switch (kernel.family) {
+    case WGMMA_KERNEL: return WGMMA_SHAPES[kernel.tile];
+    case MMA_KERNEL: return MMA_SHAPES[kernel.tile];
+    case FP32_KERNEL: return FP32_SHAPES[kernel.tile];
+    default: return {DIRECT_HEIGHT, CHANNEL_GROUP, 1, 1};
+    }
 }
 
-// How many of a shape's blocks the register file holds.
-constexpr __host__ __device__ int wgmma_most_resident(int height, int width) {
-    return height == 64 && width <= 64 ? 3 : height <= 128 && width <= 128 ? 2 : 1;
+inline int count_tiles(const Convolution &conv, TileShape shape) {
+    return dnt_divide_up(dnt_pixels(conv.result), shape.height) *
+           dnt_divide_up(FilterLayout(conv.filter_shape).rows, shape.width);
+}
+
+// The shared memory of each block when `resident` of them share a multiprocessor.
+inline int shared_bytes_each(const Card &card, int resident) {
+    return min(card.shared_per_multiprocessor / resident - card.shared_reserved,
+               card.shared_per_block);
+}
+
+// The stages of the wgmma kernel that fit in that.
+inline int stages_that_fit(const Card &card, TileShape shape, int resident) {
+    return (shared_bytes_each(card, resident) - BARRIER_BYTES) / shape.stage_bytes();
+}
+
+// How the mma.sync or the fp32 kernel goes through a convolution.
+struct TiledPlan {
+    TileShape shape;
+    // The tiles that are split are those left over when all multiprocessors have had equal shares.
+    int tiles, split_tiles;
+    int steps, stages, shared_bytes;
+
+    TiledPlan(const Convolution &conv, dnt_kernel kernel, const Card &card)
+        : shape(shape_of(kernel)) {
+        int depth = shape.row_bytes / int(dnt_type_bytes(conv.in.type));
+        FilterLayout filter(conv.filter_shape);
+        tiles = count_tiles(conv, shape);
+        split_tiles = kernel.splits > 1 ? tiles % card.multiprocessors : 0;
+        steps = dnt_divide_up(filter.depth, shape.taps() * depth);
+        int longest = split_tiles < tiles ? steps : dnt_divide_up(steps, kernel.splits);
+        int useful = copies_asynchronously(card.code) ? min(longest + 1, shape.most_stages()) : 2;
+        stages =
+            max(min(shared_bytes_each(card, kernel.resident) / shape.stage_bytes(), useful), 2);
+        shared_bytes =
+            max(stages * shape.stage_bytes(), shape.deep > 1 ? shape.deep * shape.sum_bytes() : 0);
+    }
+};
+
+inline bool is_pointwise(dnt_window window) {
+    return window.size == 1 && window.stride_x == 1 && window.stride_y == 1 && window.pad == 0;
+}
+
+// The fp32 tiles are all for any window, since their products leave time to gather.
+inline bool suits(const Convolution &conv, TileShape shape) {
+    dnt_window window = conv.window;
+    if (shape.window == POINTWISE) return is_pointwise(window);
+    if (shape.window == ANY_WINDOW) return !is_pointwise(window) || conv.in.type == DNT_F32;
+    return window.size == 3 && window.stride_x == 1 && window.stride_y == 1 && window.pad == 1 &&
+           window.dilation == 1 &&
+           conv.filter_shape.padded_inputs * sizeof(half) % shape.row_bytes == 0;
 }
 
 // The channels that one TMA load brings: fewer than a block where a tap has no whole

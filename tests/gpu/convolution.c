@@ -104,6 +104,17 @@ TEST(gpu_convolution_dense) {
         check_all_tilings(random_convolution(DNT_F16));
 }
 
+/* Rows of any length, down to one pixel, end anywhere within a tile. */
+TEST(gpu_convolution_three_taps_from_one_row) {
+    for (int i = 0; i < cases(20); i++) {
+        convolution c = random_convolution(DNT_F16);
+        c.w = PICK(1, 2, c.w, c.w, c.w);
+        c.window = (dnt_window){3, 1, 1, 1, 1};
+        c.inputs = PICK(32, 64, 64, 96, 128, 192);
+        check_all_tilings(c);
+    }
+}
+
 TEST(gpu_convolution_more_tiles_than_multiprocessors) {
     check_all_tilings(
         (convolution){DNT_F16, 2, 131, 133, 16, 136, 1, {3, 1, 1, 1, 1}, .residual = true});

@@ -1,5 +1,4 @@
-// The convolutions that run without tensor cores: depthwise, and all of fp32 mode.
-#include "conv/gemm.cuh"
+// Depthwise convolutions, whose sums are too short for tensor cores.
 #include "conv/kernels.cuh"
 #include "runtime/tensor.cuh"
 
@@ -85,71 +84,6 @@ __global__ __launch_bounds__(128, depthwise_resident(Size)) void depthwise_convo
     }
 }
 
-// A block makes 64 pixels by 64 channels, and a thread 4 pixels by 8 channels.
-constexpr int SIDE = 64, DEPTH = 16, THREADS = 128, PIXELS = 4;
-
-struct FloatStage {
-    float inputs[DEPTH][SIDE + 4], filters[DEPTH][SIDE];
-};
-
-// Padding channels are masked, not trusted to be finite: in fp32 nothing flags an infinity.
-__device__ inline Pack<float, 4> fetch_inputs(const Gemm &gemm, const InputRow &row, int k) {
-    Tap tap(gemm, k);
-    Pack<float, 4> values = {};
-    if (row.has(gemm, tap)) values = load_pack<4>(row.at<float>(gemm, tap));
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-        values.at[i] = tap.channel + i < gemm.in.c ? values.at[i] : 0;
-    return values;
-}
-
-__global__ __launch_bounds__(THREADS) void float_convolution(Convolution conv, Gemm gemm,
-                                                             TileOrder order) {
-    __shared__ __align__(16) FloatStage stage;
-    int thread = int(threadIdx.x), tile_row, tile_column;
-    order.locate(int(blockIdx.x), tile_row, tile_column);
-    int column = thread % 8 * DNT_CHANNEL_PACK, channel = tile_column * SIDE + column,
-        first_pixel = thread / 8 * PIXELS;
-    InputRow row(gemm, tile_row * SIDE + thread / 2);
-    Channels sums[PIXELS];
-    for (Channels &pixel : sums)
-        pixel = load_pack<DNT_CHANNEL_PACK>(static_cast<const float *>(conv.filter) + channel);
-    await_previous_kernel();
-
-    // Each pass fetches a stage while it multiplies the one before.
-    for (int k = 0; k < gemm.filter.depth + DEPTH; k += DEPTH) {
-        Pack<float, 4> inputs[] = {fetch_inputs(gemm, row, k + thread % 2 * 8),
-                                   fetch_inputs(gemm, row, k + thread % 2 * 8 + 4)};
-        Channels filters = {};
-        if (k + thread / 8 < gemm.filter.depth && channel < gemm.filter.padded_outputs)
-            filters = load_pack<DNT_CHANNEL_PACK>(
-                static_cast<const float *>(gemm.weights) +
-                size_t(k + thread / 8) * gemm.filter.padded_outputs + channel);
-#pragma unroll
-        for (int i = 0; i < DEPTH && k > 0; i++) {
-            auto a = load_pack<PIXELS>(&stage.inputs[i][first_pixel]);
-            Channels b = load_pack<DNT_CHANNEL_PACK>(&stage.filters[i][column]);
-#pragma unroll
-            for (int j = 0; j < PIXELS * DNT_CHANNEL_PACK; j++)
-                sums[j / DNT_CHANNEL_PACK].at[j % DNT_CHANNEL_PACK] +=
-                    a.at[j / DNT_CHANNEL_PACK] * b.at[j % DNT_CHANNEL_PACK];
-        }
-        __syncthreads();
-#pragma unroll
-        for (int i = 0; i < 8; i++)
-            stage.inputs[thread % 2 * 8 + i][thread / 2] = inputs[i / 4].at[i % 4];
-        store_pack(&stage.filters[thread / 8][column], filters);
-        __syncthreads();
-    }
-#pragma unroll
-    for (int i = 0; i < PIXELS; i++) {
-        int rest = tile_row * SIDE + first_pixel + i;
-        if (rest >= gemm.pixels || channel >= gemm.filter.padded_outputs) return;
-        int x = gemm.out_width.split(rest), y = gemm.out_height.split(rest);
-        finish_channels<float>(conv, {rest, y, x, channel}, sums[i]);
-    }
-}
-
 } // namespace
 
 dnt_status convolve_depthwise(const Convolution &conv, Queue queue) {
@@ -165,12 +99,6 @@ dnt_status convolve_depthwise(const Convolution &conv, Queue queue) {
     int threads = min(places.count, max(room / places.packs.value, 1) * places.packs.value);
     return launch(kernel, flat_grid(threads, queue), conv, FilterLayout(conv.filter_shape), places,
                   threads);
-}
-
-dnt_status convolve_floats(const Convolution &conv, Queue queue) {
-    Gemm gemm(conv);
-    TileOrder order(gemm, SIDE, SIDE, 1, conv.reversed);
-    return launch(float_convolution, {unsigned(order.count), THREADS, queue}, conv, gemm, order);
 }
 
 } // namespace dnt
