@@ -2,17 +2,18 @@
  *
  *   network CFG WEIGHTS PICTURE WIDTH HEIGHT BATCH ACTION...
  *
- * WEIGHTS is generated if it does not exist. Actions:
+ * WEIGHTS is generated if it does not exist. DARKNET_TURBO=fp32 counts. Actions:
  *   time         the whole network, in ms
  *   layers       each step: its time, its floor and its kernel
- *   tilings      each distinct convolution's kernels, with estimated and measured us, as CSV
+ *   tilings      each distinct convolution's kernels with their times, for fit_costs.cu
  *   memory       megabytes of the card beyond the context
- *   save=FILE    the input and the raw heads, as stored: fp16 [n][h][w][channel] */
+ *   save=FILE    the input and the raw heads, as stored: [n][h][w][channel] */
+#include "conv/card_facts.h"
 #include "engine/detector.h"
 #include "engine/mode.h"
+#include "engine/timing.h"
 #include "support/generate.h"
 #include "support/memory.h"
-#include "support/timing.h"
 
 #include <stb/stb_image.h>
 #include <stdio.h>
@@ -28,18 +29,15 @@ static void must(dnt_status status) {
     exit(1);
 }
 
-/* The median over `rounds` of one launch's share of `launches` in a row. */
-static double time_executable(const dnt_network *network, dnt_executable *executable, int launches,
-                              int rounds) {
-    double times[64];
-    for (int round = -1; round < rounds; round++) {
-        double start = milliseconds_now();
-        for (int i = 0; i < (round < 0 ? 1 : launches); i++)
-            must(network->backend->execution->launch(executable, network->stream));
-        must(network->backend->streams->finish(network->stream));
-        times[dnt_max(round, 0)] = (milliseconds_now() - start) / launches;
-    }
-    return median(times, rounds);
+static dnt_stopwatch watch_of(const dnt_network *network) {
+    return (dnt_stopwatch){network->backend, network->stream, dnt_microseconds_now};
+}
+
+static double time_network(const dnt_network *network) {
+    double time;
+    must(dnt_time_executable(watch_of(network), network->executables[network->batch - 1], 10, 21,
+                             &time));
+    return time / 1e3;
 }
 
 static double floor_microseconds(const dnt_task *task) {
@@ -54,22 +52,14 @@ static double floor_microseconds(const dnt_task *task) {
     return fmax(2 * halves / BYTES, flops / FLOPS);
 }
 
-/* As a link in a chain of itself, which is how it meets its neighbours in the network. */
+/* What one more link adds to a chain, so that launching the graph does not count. */
 static double time_task(const dnt_network *network, const dnt_task *task) {
-    enum { SHORT_CHAIN = 6, LONG_CHAIN = 24 };
-    int links = floor_microseconds(task) > 10 ? SHORT_CHAIN : LONG_CHAIN;
-    dnt_task chain[LONG_CHAIN];
-    for (int i = 0; i < links; i++) {
-        chain[i] = *task;
-        chain[i].reversed = i % 2;
-        chain[i].dependencies[0] = i - 1;
-        chain[i].dependency_count = i > 0;
-    }
-    dnt_executable *executable;
-    must(network->backend->execution->build(chain, links, &executable));
-    double time = time_executable(network, executable, links == LONG_CHAIN ? 2 : 1, 3);
-    network->backend->execution->discard(executable);
-    return 1e3 * time / links;
+    enum { ROUNDS = 3, SHORTEST_CHAIN = 200 /* us */ };
+    double one, each;
+    must(dnt_time_task(watch_of(network), task, 1, ROUNDS, &one));
+    int links = (int)fmin(3 + SHORTEST_CHAIN / one, DNT_MOST_LINKS);
+    must(dnt_time_task(watch_of(network), task, links, ROUNDS, &each));
+    return (each * links - one) / (links - 1);
 }
 
 static void print_layers(const dnt_network *network) {
@@ -91,36 +81,49 @@ static void print_layers(const dnt_network *network) {
     }
 }
 
+/* In the form that fit_costs.cu reads. */
 static void print_tilings(const dnt_network *network) {
-    char(*seen)[96] = calloc(network->program.step_count, sizeof *seen);
-    for (int i = 0; seen && i < network->program.step_count; i++) {
+    dnt_card_facts card = dnt_current_card_facts();
+    printf("card %d %d %d %d %d %d %d %d %d %d\n", card.capability, card.code, card.hopper,
+           card.multiprocessors, card.kilohertz, card.memory_kilohertz, card.memory_bus_bits,
+           card.shared_per_block, card.shared_per_multiprocessor, card.shared_reserved);
+    int steps = network->program.step_count;
+    char(*shapes)[96] = calloc(steps, sizeof *shapes);
+    must(shapes ? DNT_OK : DNT_OUT_OF_MEMORY);
+    for (int i = 0; i < steps; i++) {
         dnt_task task = dnt_network_task(network, i);
         if (task.op.kind != DNT_OP_CONVOLVE) continue;
         dnt_convolution_op op = task.op.convolution;
-        snprintf(seen[i], sizeof *seen, "%d,%d,%d,%d,%d,%d,%d,%d", dnt_pixels(dnt_convolved(&task)),
-                 op.filter.padded_inputs, op.filter.outputs, op.window.size, op.window.stride_x,
-                 task.input_count > 1, op.activation, op.ending);
-        int first = 0;
-        while (strcmp(seen[first], seen[i]) != 0)
-            first++;
+        dnt_tensor in = task.inputs[0], out = dnt_convolved(&task);
+        snprintf(shapes[i], sizeof *shapes, "%d %d %d %d %d %d %d %d %d %d %d %d %d",
+                 (int)dnt_type_bytes(in.type), in.n, in.h, in.w, op.filter.padded_inputs, out.h,
+                 out.w, op.filter.outputs, op.window.size, op.window.stride_x, op.window.pad,
+                 task.input_count > 1, op.activation);
+    }
+    for (int i = 0; i < steps; i++) {
+        int earlier = 0, alike = 0;
+        for (int other = 0; other < steps; other++)
+            if (strcmp(shapes[other], shapes[i]) == 0) alike++, earlier += other < i;
+        dnt_task task = dnt_network_task(network, i);
         dnt_candidate candidates[DNT_MOST_CANDIDATES];
         int count = network->backend->kernels->list(&task, candidates);
-        for (int c = 0; first == i && count > 1 && c < count; c++) {
-            char kernel[80];
-            network->backend->kernels->name(task.kernel = candidates[c].kernel, kernel,
-                                            sizeof kernel);
-            printf("%s,%s,%.2f,%.2f\n", seen[i], kernel, candidates[c].microseconds,
-                   time_task(network, &task));
+        if (earlier > 0 || count == 1) continue;
+        printf("convolution %d %s\n", alike, shapes[i]);
+        for (int c = 0; c < count; c++) {
+            char name[80];
+            network->backend->kernels->name(task.kernel = candidates[c].kernel, name, sizeof name);
+            printf("%.2f %s\n", time_task(network, &task), name);
         }
     }
-    free(seen);
+    free(shapes);
 }
 
-static void save_tensor(const dnt_network *network, const void *data, size_t halves, FILE *file) {
-    void *host = malloc(2 * halves);
-    must(host ? network->backend->memory->copy(host, data, 2 * halves, network->stream)
+static void save_tensor(const dnt_network *network, const void *data, size_t values, FILE *file) {
+    size_t bytes = values * dnt_type_bytes(network->input.type);
+    void *host = malloc(bytes);
+    must(host ? network->backend->memory->copy(host, data, bytes, network->stream)
               : DNT_OUT_OF_MEMORY);
-    if (fwrite(host, 2, halves, file) != halves) must(DNT_FAIL(DNT_BAD_FILE, "%m"));
+    if (fwrite(host, 1, bytes, file) != bytes) must(DNT_FAIL(DNT_BAD_FILE, "%m"));
     free(host);
 }
 
@@ -136,15 +139,18 @@ static void save(const dnt_network *network, const char *path) {
 }
 
 static void act(dnt_network *network, const char *action, double context_bytes) {
-    dnt_executable **whole = &network->executables[network->batch - 1];
     must(dnt_network_run(network, network->batch));
     if (strncmp(action, "save=", 5) == 0) save(network, action + 5);
-    if (strcmp(action, "time") == 0) printf("%.4f\n", time_executable(network, *whole, 10, 21));
+    if (strcmp(action, "time") == 0) printf("%.4f\n", time_network(network));
     if (strcmp(action, "memory") == 0)
         printf("%.0f MB of GPU memory beyond the context\n",
                (gpu_bytes_in_use() - context_bytes) / 1e6);
     if (strcmp(action, "layers") == 0) print_layers(network);
     if (strcmp(action, "tilings") == 0) print_tilings(network);
+}
+
+static void keep_quiet(void *context, dnt_severity severity, const char *text) {
+    if (severity == DNT_WARNING) fprintf(stderr, "%s\n", text);
 }
 
 int main(int count, char **words) {
@@ -159,11 +165,11 @@ int main(int count, char **words) {
     double context_bytes = gpu_bytes_in_use();
     if (access(words[2], F_OK) != 0) must(generate_weights(words[1], *pictures, words[2]));
     dnt_options options = DNT_DEFAULT_OPTIONS;
-    options.mode = DNT_FP16;
     options.fit = DNT_LETTERBOX;
     options.width = (int)strtol(words[4], NULL, 10);
     options.height = (int)strtol(words[5], NULL, 10);
     options.batch = (int)strtol(words[6], NULL, 10);
+    options.on_message = keep_quiet;
     dnt_detector *detector;
     must(dnt_open(words[1], words[2], &options, &detector));
     /* Each is a different crop, so that a kernel that mixes up pictures shows in the heads. */
@@ -171,8 +177,9 @@ int main(int count, char **words) {
         pictures[i] = *pictures;
         pictures[i].height -= i % (pictures->height / 2);
     }
+    int mode = dnt_get(detector, DNT_MODE);
     must(dnt_detect(detector, pictures, options.batch));
-    if (dnt_get(detector, DNT_MODE) != DNT_FP16) return 1;
+    if (dnt_get(detector, DNT_MODE) != mode) must(DNT_FAIL(DNT_NOT_FINITE, "fp16 overflowed"));
     for (int i = 7; i < count; i++)
         act(detector->pipeline.network, words[i], context_bytes);
     dnt_close(detector);
