@@ -1,29 +1,13 @@
 """Times each network beside the same one under torch.compile, after checking that they agree."""
 
 import argparse
-import multiprocessing
-import statistics
+import os
 import subprocess
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
-from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import NamedTuple
 
-TOLERANCE = 2e-2  # relative L2 between two fp16 runtimes, each up to 1e-2 from the truth
-
-
-class Case(NamedTuple):
-    model: str
-    width: int
-    height: int
-    batch: int = 1
-
-    def __str__(self) -> str:
-        size = self.width if self.width == self.height else f"{self.width}x{self.height}"
-        return f"{self.model} {size}, batch {self.batch}"
-
+from bench.peer import Case, Files, Peer, Style
 
 CASES = [
     *(Case("yolov3", 416, 416, batch) for batch in (1, 4, 8, 32)),
@@ -39,12 +23,6 @@ CASES = [
     Case("yolov4-tiny", 416, 416),
     Case("yolov7-tiny", 416, 416),
 ]
-
-
-class Files(NamedTuple):
-    cfg: Path
-    weights: Path
-    saved: Path
 
 
 def write_cfg(model: str, folders: list[Path], work: Path) -> bool:
@@ -64,69 +42,34 @@ def files_of(case: Case, work: Path) -> Files:
     return Files(work / f"{case.model}.cfg", work / f"{case.model}.weights", work / f"{case}.bin")
 
 
-def run_ours(arguments: argparse.Namespace, case: Case, files: Files, *actions: str) -> str:
-    command = [arguments.program, files.cfg, files.weights, arguments.picture, *case[1:], *actions]
-    return subprocess.check_output([str(word) for word in command], text=True)
+def run_ours(
+    program: Path, picture: Path, case: Case, files: Files, *actions: str, **settings: str
+) -> str:
+    """Untuned, unless the settings for its environment say otherwise."""
+    command = [
+        program,
+        files.cfg,
+        files.weights,
+        picture,
+        case.width,
+        case.height,
+        case.batch,
+        *actions,
+    ]
+    environment = os.environ | {"DARKNET_TURBO": case.arithmetic, "DARKNET_TURBO_TUNING": "off"}
+    return subprocess.check_output(list(map(str, command)), text=True, env=environment | settings)
 
 
-def serve_peer(case: Case, files: Files, eager: bool, orders: Connection) -> None:
-    """Compiles at once, reports its distance from our heads, and is timed when told to."""
-    import numpy as np
-    import torch
-    from darknet_torch import Darknet
+def save_all(program: Path, picture: Path, cases: list[Case], work: Path) -> None:
+    """A model's first run generates its weights, so that goes ahead of the others."""
 
-    torch.set_grad_enabled(False)
-    torch.set_num_threads(1)
-    model = Darknet(files.cfg).eval()
-    model.load(files.weights)
-    for convolution in model.convolutions():
-        convolution.fold()
-    model = model.half().cuda().to(memory_format=torch.channels_last)
-    saved = torch.from_numpy(np.fromfile(files.saved, np.float16)).cuda()
+    def save(case: Case) -> None:
+        files = files_of(case, work)
+        run_ours(program, picture, case, files, f"save={files.saved}")
 
-    def take(height: int, width: int, channels: int, pitch: int) -> torch.Tensor:
-        nonlocal saved
-        count = case.batch * height * width * pitch
-        part, saved = saved[:count].view(case.batch, height, width, pitch), saved[count:]
-        return part[..., :channels].contiguous().permute(0, 3, 1, 2)
-
-    pictures = take(case.height, case.width, 3, 4)
-    network = model if eager else torch.compile(model)
-    # cuDNN keeps the kernels that it first finds fastest, so it may only look on an idle card.
-    network(pictures)
-    torch.cuda.synchronize()
-    orders.send(None)
-    orders.recv()
-    torch.backends.cudnn.benchmark = True
-    graph = torch.cuda.CUDAGraph()
-
-    @torch.no_grad()
-    def record() -> list[torch.Tensor]:
-        for _ in range(3):
-            network(pictures)
-        with torch.cuda.graph(graph):
-            return list(network(pictures))
-
-    # Those choices belong to a thread, so a new one starts without any.
-    with ThreadPoolExecutor(1) as fresh:
-        heads = fresh.submit(record).result()
-    times = []
-    for _ in range(22):
-        start = time.perf_counter()
-        for _ in range(10):
-            graph.replay()
-        torch.cuda.synchronize()
-        times.append((time.perf_counter() - start) * 100)
-    ours = [take(h.shape[2], h.shape[3], h.shape[1], -(-h.shape[1] // 8) * 8) for h in heads]
-    got, wanted = (torch.cat([h.float().flatten() for h in side]) for side in (ours, heads))
-    orders.send((float((got - wanted).norm() / wanted.norm()), statistics.median(times[1:])))
-
-
-def start_peer(case: Case, files: Files, eager: bool) -> Connection:
-    here, there = multiprocessing.Pipe()
-    multiprocessing.Process(target=serve_peer, args=(case, files, eager, there)).start()
-    there.close()
-    return here
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(save, {case.model: case for case in reversed(cases)}.values()))
+        list(pool.map(save, cases))
 
 
 def draw_chart(rows: list[tuple[Case, float, float]], path: Path) -> None:
@@ -144,28 +87,25 @@ def draw_chart(rows: list[tuple[Case, float, float]], path: Path) -> None:
 
 
 def compare(arguments: argparse.Namespace, cases: list[Case], work: Path) -> None:
-    with ThreadPoolExecutor() as pool:
-        firsts = {case.model: case for case in reversed(cases)}.values()
-        for batch in (firsts, cases):
-            jobs = [(case, files_of(case, work)) for case in batch]
-            list(pool.map(lambda job: run_ours(arguments, *job, f"save={job[1].saved}"), jobs))
-    eager = arguments.peer == "eager"
+    save_all(arguments.program, arguments.picture, cases, work)
+    style = Style(compiled=arguments.peer != "eager")
     wanted = [] if arguments.peer == "0" else cases
-    peers = {case: start_peer(case, files_of(case, work), eager) for case in wanted}
+    peers = {case: Peer(case, files_of(case, work), style) for case in wanted}
     for peer in peers.values():
-        peer.recv()
+        peer.await_compiled()
 
     rows = []
     summary = [f"{'ms':34} {'ours':>7} {'peer':>7} {'ratio':>6} {'pictures/s':>10}  heads differ"]
     for case in cases:
-        distance, theirs = 0.0, float("nan")
-        if peers:
-            peers[case].send(None)
-            distance, theirs = peers[case].recv()
-        if not distance < TOLERANCE:
-            raise SystemExit(f"{case}: our heads are {distance:.1e} from the peer's")
+        distance, theirs = peers[case].check_and_time() if peers else (0.0, float("nan"))
         total, layers = run_ours(
-            arguments, case, files_of(case, work), "time", "memory", "layers"
+            arguments.program,
+            arguments.picture,
+            case,
+            files_of(case, work),
+            "time",
+            "memory",
+            "layers",
         ).split("\n", 1)
         print(f"\n{case}\n{layers}", flush=True)
         ours = float(total)
