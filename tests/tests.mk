@@ -5,6 +5,17 @@ $(call objects,tests/*/*.c): private EXTRA_FLAGS += -I tests
 
 $(call objects,tests/gpu/guest.c): private EXTRA_FLAGS += $(CUDA_HEADERS)
 
+# With WERROR=1 a kernel then fails the build if it spills registers.
+$(call objects,cuda/conv/mma.cu cuda/conv/fp32.cu): private EXTRA_FLAGS += $(if $(NO_SPILLS),-Xptxas -warn-spills)
+
+# In a BUILD of its own, with CUDA 12.4 or later; tests/gpu/stand_in.cu has the rest.
+ifneq ($(STAND_IN),)
+STAND_IN_WRAPS := cudaGetDeviceProperties cudaGetDeviceProperties_v2 cudaSetDevice cudaFuncSetAttribute \
+	cudaMemsetAsync cudaStreamSynchronize _ZN3dnt10launch_rawEPKvRKNS_4GridEPPv
+$(BUILD)/darknet_turbo.o: private LD += $(STAND_IN_WRAPS:%=--wrap=%)
+$(BUILD)/darknet_turbo.o: $(call objects,tests/gpu/stand_in.cu)
+endif
+
 FAILING_ALLOCATIONS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=aligned_alloc
 $(BUILD)/tests: $(call objects,tests/unit/*.c $(if $(NVCC),tests/gpu/*.c)) $(TEST_SUPPORT) $(STB) $(BUILD)/darknet_turbo.o
 	$(call link,$(FAILING_ALLOCATIONS))
@@ -14,6 +25,8 @@ $(BUILD)/with-%/tests: $(wildcard tests/host/*.c) $(TEST_SUPPORT) $(BUILD)/darkn
 	$(link_with_host)
 $(BUILD)/bench-network: $(call objects,tests/bench/network.c tests/support/memory.c tests/support/generate.c) $(STB) $(BUILD)/darknet_turbo.o
 	$(call link,$(FAILING_ALLOCATIONS))
+$(BUILD)/fit-costs: $(call objects,tests/bench/fit_costs.cu)
+	$(call link,$(CUDA_RUNTIME) -lstdc++)
 $(BUILD)/bench-frames: $(call objects,tests/bench/frames.c tests/support/agreement.c) $(STB) $(BUILD)/darknet_turbo.o
 	$(link)
 $(BUILD)/bench-operators.so: $(call objects,tests/bench/plain.cu) $(BUILD)/darknet_turbo.o
@@ -46,12 +59,13 @@ test: need-python test-programs
 		$(PYTHON) tests/run.py $(TEST_PROGRAMS) --only $(ONLY)
 
 # PART= picks some of these. MODEL= picks a network, and PEER=0 or PEER=eager changes its peer.
-PART ?= networks $(if $(MODEL),,frames python operators stock images command)
+PART ?= networks $(if $(MODEL),,cards frames python operators stock images command)
 DATA ?= ../shared/data
 RUN_BENCH := PYTHONPATH=tests:models $(PYTHON) -m
 TRAINED := $(wildcard $(DATA)/models/yolov3-nano.cfg $(DATA)/models/yolov3-nano.weights)
 bench_networks = $(RUN_BENCH) bench.networks $(BUILD)/bench-network $(IMAGE) $(BUILD)/darknet/cfg $(DATA)/models \
 	$(if $(DARKNET),$(DARKNET)/cfg) --model '$(MODEL)' --peer $(or $(PEER),1) $(if $(CHART),--chart $(CHART))
+bench_cards = $(RUN_BENCH) bench.cards $(BUILD) $(IMAGE) $(BUILD)/darknet/cfg/yolov3.cfg
 bench_frames = $(RUN_BENCH) bench.frames $(BUILD) $(BUILD)/with-$(HOST)/compare $(IMAGE) $(DATA)/models \
 	$(if $(DARKNET),--alexeyab)
 bench_python = PYTHONPATH=tests:models:$(abspath $(BUILD))/python:$$PYTHONPATH $(PYTHON) -m bench.python $(BUILD) $(IMAGE) $(DATA)/models
@@ -59,7 +73,12 @@ bench_operators = $(RUN_BENCH) bench.tensor_operators $(BUILD)/bench-operators.s
 bench_stock = $(BUILD)/with-gpu/bench-stock $(if $(TRAINED),$(TRAINED) $(IMAGE)) 2>$(BUILD)/bench-stock.log
 bench_images = $(RUN_BENCH) bench.image_operators $(BUILD)/libdarknet_turbo.so
 bench_command = $(RUN_BENCH) bench.command $(BUILD) $(IMAGE) $(DATA)/coco64
-BENCH_PROGRAMS := all $(if $(filter python,$(PART)),python) $(addprefix $(BUILD)/,bench-network bench-frames bench-operators.so with-gpu/bench-stock with-$(HOST)/compare)
+# The driver compiles these builds' PTX for the card in hand.
+$(BUILD)/sm_%/bench-network: FORCE | $(UNPACKED) $(BUILD)/darknet
+	+@$(MAKE) -s BUILD=$(@D) PACKAGES=$(PACKAGES) ARCHS=$* STAND_IN=1 $@ $(@D)/darknet-turbo
+BENCH_PROGRAMS := $(if $(filter cards,$(PART)),$(BUILD)/sm_75/bench-network $(BUILD)/sm_80/bench-network) \
+	$(if $(filter-out cards,$(PART)),all $(if $(filter python,$(PART)),python) \
+	$(addprefix $(BUILD)/,bench-network bench-frames bench-operators.so with-gpu/bench-stock with-$(HOST)/compare))
 bench: need-python $(if $(LOCAL_ARCHS),$(BENCH_PROGRAMS))
 	@test -n '$(LOCAL_ARCHS)' || { echo "The benchmarks need nvcc and an NVIDIA GPU."; false; }
 	@$(foreach part,$(PART),$(or $(bench_$(part)),echo "PART=$(part) is unknown"; exit 1) &&) true
