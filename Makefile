@@ -47,6 +47,8 @@ $(BUILD)/objects/%.c.o: %.c $(BUILD)/c-flags
 $(BUILD)/objects/%.cu.o: %.cu $(BUILD)/cuda-flags
 	@mkdir -p $(@D); echo "nvcc $<"
 	@$(NVCC) $(CUDA_FLAGS) $(EXTRA_FLAGS) -MMD -MP -c $< -o $@
+# This file takes most of a build for several cards, so its architectures are compiled side by side.
+$(call objects,cuda/conv/mma.cu): private EXTRA_FLAGS += --threads 0
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
 LIBRARY_OBJECTS := $(call objects,$(CUDA_SOURCES) $(patsubst %,plugin/%/*.c,core graph reader passes engine engine/drop_in tune check cpu/reference))
