@@ -55,6 +55,7 @@ static const convolution SMALL[] = {
 static const convolution LARGE[] = {
     {.input = {2, 131, 133, 16}, 136, 3, 1, DNT_LEAKY, true},
     {.input = {5, 131, 133, 64}, 24, 1, 1, DNT_LEAKY},
+    {.input = {1, 91, 93, 32}, 72, 3, 1, DNT_LEAKY}, /* only the last tiles are split */
 };
 
 /* The weights are exact in the type, and their scales are powers of two, so that both sides have

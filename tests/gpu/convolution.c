@@ -118,6 +118,9 @@ TEST(gpu_convolution_three_taps_from_one_row) {
 TEST(gpu_convolution_more_tiles_than_multiprocessors) {
     check_all_tilings(
         (convolution){DNT_F16, 2, 131, 133, 16, 136, 1, {3, 1, 1, 1, 1}, .residual = true});
+    /* A lone picture, of which only the last tiles are split. */
+    check_all_tilings(
+        (convolution){DNT_F16, 1, 91, 93, 64, 136, 1, {3, 1, 1, 1, 1}, .residual = true});
     if (!is_quick_run())
         check_all_tilings((convolution){DNT_F16, 5, 131, 133, 136, 24, 1, {1, 1, 1, 0, 1}});
 }
