@@ -11,7 +11,7 @@ $(call objects,cuda/conv/mma.cu cuda/conv/fp32.cu): private EXTRA_FLAGS += $(if 
 # In a BUILD of its own, with CUDA 12.4 or later; tests/gpu/stand_in.cu has the rest.
 ifneq ($(STAND_IN),)
 STAND_IN_WRAPS := cudaGetDeviceProperties cudaGetDeviceProperties_v2 cudaSetDevice cudaFuncSetAttribute \
-	cudaMemsetAsync cudaStreamSynchronize _ZN3dnt10launch_rawEPKvRKNS_4GridEPPv
+	cudaMemsetAsync cudaStreamSynchronize cudaEventRecord _ZN3dnt10launch_rawEPKvRKNS_4GridEPPv
 $(BUILD)/darknet_turbo.o: private LD += $(STAND_IN_WRAPS:%=--wrap=%)
 $(BUILD)/darknet_turbo.o: $(call objects,tests/gpu/stand_in.cu)
 endif

@@ -22,6 +22,7 @@ WRAPS(cudaSetDevice, cudaSetDevice, decltype(cudaSetDevice));
 WRAPS(cudaFuncSetAttribute, cudaFuncSetAttribute, SetAttribute);
 WRAPS(cudaMemsetAsync, cudaMemsetAsync, decltype(cudaMemsetAsync));
 WRAPS(cudaStreamSynchronize, cudaStreamSynchronize, decltype(cudaStreamSynchronize));
+WRAPS(cudaEventRecord, cudaEventRecord, decltype(cudaEventRecord));
 WRAPS(launch_raw, _ZN3dnt10launch_rawEPKvRKNS_4GridEPPv, decltype(dnt::launch_raw));
 
 namespace {
@@ -31,7 +32,7 @@ constexpr int TURING_SHARED = 64 << 10; // from Ampere on, CUDA reserves some fo
 int multiprocessors, shared_bytes;
 cudaDeviceProp large;
 void *driver;
-CUcontext confined;
+CUcontext whole_card, confined;
 CUstream spare_stream;
 
 void must(int error, const char *action) {
@@ -48,6 +49,7 @@ void confine() {
     shared_bytes = *rest == ',' ? int(strtol(rest + 1, nullptr, 10)) << 10 : 0;
     must(multiprocessors <= 0 || shared_bytes <= 0, "reading DNT_TEST_CARD=MULTIPROCESSORS,KB");
     driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    DRIVER(cuDevicePrimaryCtxRetain, &whole_card, 0);
     CUdevResource whole, part;
     CUdevResourceDesc description;
     CUgreenCtx green;
@@ -84,6 +86,18 @@ cudaError_t stand_in_cudaMemsetAsync(void *target, int value, size_t bytes, cuda
 
 cudaError_t stand_in_cudaStreamSynchronize(cudaStream_t stream) {
     return real_cudaStreamSynchronize(usable(stream));
+}
+
+// Other libraries mean the whole card's default stream, and a green context has one of its own.
+cudaError_t stand_in_cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+    if (stream == cudaStreamLegacy && stands_in(0)) {
+        CUcontext current;
+        DRIVER(cuCtxGetCurrent, &current);
+        DRIVER(cuCtxSetCurrent, whole_card);
+        DRIVER(cuStreamSynchronize, CU_STREAM_LEGACY);
+        DRIVER(cuCtxSetCurrent, current);
+    }
+    return real_cudaEventRecord(event, stream);
 }
 
 cudaError_t stand_in_cudaSetDevice(int device) {
