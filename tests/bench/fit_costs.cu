@@ -98,7 +98,8 @@ struct Outcome {
 
 void judge(const Measured &measured, const Card &card, const Fitted &fitted, Outcome &outcome) {
     constexpr double WAVERING = 0.02;
-    double best = INFINITY, cheapest = INFINITY, chosen = 0, estimates[DNT_MOST_CANDIDATES];
+    double best = INFINITY, cheapest = INFINITY, chosen = 0;
+    std::vector<double> estimates(measured.timed.size());
     for (size_t i = 0; i < measured.timed.size(); i++) {
         estimates[i] = estimate(measured.conv, measured.timed[i].kernel, card, fitted);
         best = fmin(best, measured.timed[i].microseconds);
@@ -183,6 +184,7 @@ bool rewrite(const char *path, Fitted fitted) {
 
 } // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a time that is no number may end it
 int main(int count, char **words) {
     std::vector<Network> networks;
     for (int i = 3; i < count; i++) {
