@@ -88,5 +88,7 @@ def test_video_example():
     for row in rows:
         assert_alike(darknet_turbo.Detections(*map(np.array, row.values()), ()), expected, pixels=3)
     Path("a.mp4").unlink()
-    encode("-pix_fmt", "yuv444p", "a.mp4")
-    assert python(*example, "a.mp4", status=1).out == ""
+    # In H.264 the card would refuse to decode it at all.
+    encode("-pix_fmt", "yuv444p", "-c:v", "libx265", "a.mp4")
+    refused = python(*example, "a.mp4", status=1)
+    assert refused.out == "" and "is not 8-bit 4:2:0" in refused.err, refused.err
