@@ -8,6 +8,9 @@ namespace {
 
 // Beyond this sum the direct kernel loses even with a pool's launch to gain.
 constexpr int DEEPEST_POOLED = 144;
+// Where mma.sync is estimated to be level with wgmma, whole networks lose by it. Tuning still tries
+// it.
+constexpr double BEHIND_WGMMA = 2;
 // Raise it when a change to the kernels outdates what was measured on them.
 constexpr int KERNEL_REVISION = 1;
 
@@ -35,8 +38,12 @@ int list_kernels(const dnt_task *task, dnt_candidate *candidates) {
     Convolution conv(*task);
     Card card = current_card();
     int count = Candidates(conv, card, candidates).list();
-    for (int i = 0; i < count && count > 1; i++)
-        candidates[i].microseconds = estimate(conv, candidates[i].kernel, card, Fitted());
+    bool has_wgmma = card.hopper && suits_wgmma(conv);
+    for (int i = 0; i < count && count > 1; i++) {
+        dnt_kernel kernel = candidates[i].kernel;
+        candidates[i].microseconds = estimate(conv, kernel, card, Fitted()) *
+                                     (has_wgmma && kernel.family == MMA_KERNEL ? BEHIND_WGMMA : 1);
+    }
     return count;
 }
 
