@@ -20,7 +20,16 @@ KNOWN = {
 ON_ARM = platform.machine() == "aarch64"
 COMMON_11_4 = "50 60 70 72 75 80 86 87" if ON_ARM else "50 60 70 75 80 86"
 COMMON_13 = "75 80 86 87 89 90 100 110 120" if ON_ARM else "75 80 86 89 90 100 120"
-OUTER_BUILD = ("MAKEFLAGS", "MAKELEVEL", "ARCHS", "NVCC", "BUILD", "SANITIZE", "DARKNET")
+OUTER_BUILD = (
+    "MAKEFLAGS",
+    "MAKELEVEL",
+    "ARCHS",
+    "NVCC",
+    "BUILD",
+    "SANITIZE",
+    "DARKNET",
+    "STAND_IN",
+)
 CLEAN = ("env", *(f"-u{name}" for name in OUTER_BUILD))
 
 
