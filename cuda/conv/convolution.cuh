@@ -15,6 +15,7 @@ struct Convolution {
     const void *filter;
     int *overflow;
     char *workspace;
+    dnt_activation sum_activation;
 
     explicit Convolution(const dnt_task &task)
         : in(task.inputs[0]), shortcut(task.input_count > 1 ? task.inputs[1] : dnt_tensor{}),
@@ -24,7 +25,23 @@ struct Convolution {
           then_pool(task.op.convolution.ending == DNT_THEN_POOL),
           then_upsample(task.op.convolution.ending == DNT_THEN_UPSAMPLE), reversed(task.reversed),
           kernel(task.kernel), filter(task.constants[0]), overflow(task.overflow),
-          workspace(static_cast<char *>(task.workspace)) {}
+          workspace(static_cast<char *>(task.workspace)),
+          sum_activation(task.op.convolution.sum_activation) {}
 };
+
+// The follower of a task, as if it were a step by itself.
+inline Convolution follower_of(const dnt_task &task) {
+    const dnt_convolution_op &op = task.op.convolution;
+    dnt_task alone = task;
+    alone.op.convolution = {};
+    alone.op.convolution.filter = op.follower.filter;
+    alone.op.convolution.window = op.follower.window;
+    alone.op.convolution.activation = op.follower.activation;
+    alone.inputs[0] = task.output;
+    alone.input_count = 1;
+    alone.output = task.follower_output;
+    alone.constants[DNT_MAIN_CONSTANT] = task.constants[DNT_FOLLOWER_CONSTANT];
+    return Convolution(alone);
+}
 
 } // namespace dnt

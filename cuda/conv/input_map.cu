@@ -22,7 +22,7 @@ dnt_status map_input(const Convolution &conv, int height, InputMap &input) {
     const dnt_tensor &in = conv.in;
     dnt_window window = conv.window;
     int channels = conv.filter_shape.padded_inputs;
-    input.pointwise = is_pointwise(window);
+    input.pointwise = dnt_is_pointwise(window);
     input.box_channels = tma_box_channels(conv);
     auto swizzle = input.box_channels == 64   ? CU_TENSOR_MAP_SWIZZLE_128B
                    : input.box_channels == 32 ? CU_TENSOR_MAP_SWIZZLE_64B

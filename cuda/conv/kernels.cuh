@@ -61,15 +61,11 @@ struct TiledPlan {
     }
 };
 
-inline bool is_pointwise(dnt_window window) {
-    return window.size == 1 && window.stride_x == 1 && window.stride_y == 1 && window.pad == 0;
-}
-
 // The fp32 tiles are all for any window, since their products leave time to gather.
 inline bool suits(const Convolution &conv, TileShape shape) {
     dnt_window window = conv.window;
-    if (shape.window == POINTWISE) return is_pointwise(window);
-    if (shape.window == ANY_WINDOW) return !is_pointwise(window) || conv.in.type == DNT_F32;
+    if (shape.window == POINTWISE) return dnt_is_pointwise(window);
+    if (shape.window == ANY_WINDOW) return !dnt_is_pointwise(window) || conv.in.type == DNT_F32;
     return window.size == 3 && window.stride_x == 1 && window.stride_y == 1 && window.pad == 1 &&
            window.dilation == 1 &&
            conv.filter_shape.padded_inputs * sizeof(half) % shape.row_bytes == 0;

@@ -50,11 +50,29 @@ typedef enum {
     DNT_THEN_POOL      /* only the largest of each 2x2 results is stored */
 } dnt_ending;
 
+/* A convolution that runs within another's step. Its dilation is 1. */
+typedef struct {
+    dnt_filter_shape filter;
+    dnt_window window;
+    dnt_activation activation;
+} dnt_companion;
+
+enum { DNT_MOST_LEADS = 3 };
+
 typedef struct {
     dnt_filter_shape filter;
     dnt_window window;
     dnt_activation activation;
     dnt_ending ending;
+    dnt_activation sum_activation; /* of the result plus b */
+    /* The input passes through these first, in order. Their results are never stored. */
+    dnt_companion leads[DNT_MOST_LEADS];
+    int lead_count;
+    /* A 1x1 convolution of the output, from `follower_channel` on, with an output of its own. */
+    bool has_follower;
+    bool only_follower_reads; /* so the first output need not be written */
+    int follower_channel;
+    dnt_companion follower;
 } dnt_convolution_op;
 
 typedef struct {
@@ -103,6 +121,15 @@ DNT_FORMULA int dnt_pixels(dnt_tensor tensor) {
 
 DNT_FORMULA size_t dnt_pixel_offset(dnt_tensor tensor, int n, int y, int x) {
     return (((size_t)n * tensor.h + y) * tensor.w + x) * tensor.pitch;
+}
+
+/* The height or width of a companion's result. */
+DNT_FORMULA int dnt_windows_along(int length, dnt_window window, int stride) {
+    return (length + 2 * window.pad - window.size) / stride + 1;
+}
+
+DNT_FORMULA bool dnt_is_pointwise(dnt_window window) {
+    return window.size == 1 && window.stride_x == 1 && window.stride_y == 1 && window.pad == 0;
 }
 
 DNT_FORMULA bool dnt_is_depthwise(dnt_filter_shape shape) {

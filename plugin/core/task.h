@@ -2,7 +2,15 @@
 #pragma once
 #include "core/op.h"
 
-enum { DNT_MOST_INPUTS = 2, DNT_MOST_CONSTANTS = 2, DNT_MOST_DEPENDENCIES = 2 };
+enum { DNT_MOST_INPUTS = 2, DNT_MOST_DEPENDENCIES = 2 };
+
+/* A convolution's constants, which are packed filters. */
+enum {
+    DNT_MAIN_CONSTANT,
+    DNT_FOLLOWER_CONSTANT,
+    DNT_LEAD_CONSTANTS,
+    DNT_MOST_CONSTANTS = DNT_LEAD_CONSTANTS + DNT_MOST_LEADS
+};
 
 /* One way to run an op. Only the back end that listed it knows what the numbers stand for. */
 typedef struct {
@@ -18,13 +26,13 @@ typedef struct {
     /* Only DNT_OP_COPY takes tensors that start inside a pack of channels. */
     dnt_tensor inputs[DNT_MOST_INPUTS], output;
     int input_count;
-    /* A convolution has its packed filter. A sum has each input's weights, one float a channel, or
-     * null for 1. */
+    /* A sum has each input's weights, one float a channel, or null for 1. */
     const void *constants[DNT_MOST_CONSTANTS];
     int *overflow;   /* set to 1 when an fp16 result is not finite */
     void *workspace; /* starts as zeros, and no task that may run at the same time has it */
     bool reversed;   /* start with the last pixels, which the task before left in the cache */
     int dependencies[DNT_MOST_DEPENDENCIES], dependency_count; /* indices of earlier tasks */
+    dnt_tensor follower_output;
 } dnt_task;
 
 /* The size of a convolution's own result, before a fused pool or upsample. */
