@@ -23,6 +23,16 @@ __device__ inline float quick_reciprocal(float x) {
     return x;
 }
 
+// Mish is x - x / d with d = 1 + e^x + e^2x / 2, which is x in fp32 from 20 on. The special
+// function unit bounds it, so two values share one reciprocal.
+__device__ inline void quick_mish(float &x, float &y) {
+    float ex = quick_exp(fminf(x, 20)), ey = quick_exp(fminf(y, 20));
+    float dx = fmaf(ex, fmaf(ex, 0.5f, 1), 1), dy = fmaf(ey, fmaf(ey, 0.5f, 1), 1);
+    float both = quick_reciprocal(dx * dy);
+    x = fmaf(-x, both * dy, x);
+    y = fmaf(-y, both * dx, y);
+}
+
 template <class T>
 struct EpilogueOf {
     static constexpr bool HALVES = sizeof(T) == sizeof(half);
@@ -35,7 +45,8 @@ struct EpilogueOf {
     int *overflow;
     int pixels, channels, out_pitch, residual_pitch;
     dnt_activation curve;
-    float slope; // below zero, for the activations up to relie
+    float slope;     // below zero, for the activations up to relie
+    float sum_slope; // the same, of the sum with the residual
     bool upsample;
     Divisor width;
 
@@ -46,7 +57,8 @@ struct EpilogueOf {
           pixels(dnt_pixels(conv.then_pool ? conv.out : conv.result)),
           channels(dnt_round_up(conv.out.c, DNT_CHANNEL_PACK)), out_pitch(conv.out.pitch),
           residual_pitch(conv.shortcut.pitch), curve(conv.activation),
-          slope(-dnt_activate(conv.activation, -1)), upsample(conv.then_upsample),
+          slope(-dnt_activate(conv.activation, -1)),
+          sum_slope(-dnt_activate(conv.sum_activation, -1)), upsample(conv.then_upsample),
           width(conv.result.w) {}
 
     template <int Count>
@@ -64,13 +76,10 @@ struct EpilogueOf {
             for (float &x : values)
                 x = dnt_activate(DNT_RELU6, x);
         } else if (curve == DNT_MISH) {
-            // tanh(softplus x) = n / (n + 2) with n = e^x (e^x + 2); it is 1 in fp32 from x = 20
-            // on.
+            static_assert(Count % 2 == 0, "neighbours are two channels of one pixel");
 #pragma unroll
-            for (float &x : values) {
-                float e = quick_exp(fminf(x, 20)), n = e * (e + 2);
-                x *= n * quick_reciprocal(n + 2);
-            }
+            for (int i = 0; i < Count; i += 2)
+                quick_mish(values[i], values[i + 1]);
         } else {
 #pragma unroll
             for (float &x : values)
@@ -122,16 +131,23 @@ struct EpilogueOf {
         return run;
     }
 
-    __device__ void store(int pixel, int channel, Channels values, const Stored &added,
+    __device__ Channels with_residual(Channels values, const Stored &added) const {
+        if (!residual) return values;
+        Channels other = widened(added);
+#pragma unroll
+        for (int i = 0; i < DNT_CHANNEL_PACK; i++)
+            values.at[i] += other.at[i];
+        if (sum_slope == 1) return values;
+#pragma unroll
+        for (float &x : values.at)
+            x = fmaxf(x, sum_slope * x);
+        return values;
+    }
+
+    __device__ void store(int pixel, int channel, const Channels &values, const Stored &added,
                           half2 &watch) const {
         if (!covers(pixel, channel)) return;
-        if (residual) {
-            Channels other = widened(added);
-#pragma unroll
-            for (int i = 0; i < DNT_CHANNEL_PACK; i++)
-                values.at[i] += other.at[i];
-        }
-        Stored run = narrowed(values, watch);
+        Stored run = narrowed(with_residual(values, added), watch);
         if (!upsample) return write(pixel, channel, run);
         // Pixel (x, y) becomes the four from (2x, 2y) on, in rows twice as long.
         int corner = 2 * (pixel + width.divide(pixel) * width.value);
@@ -141,7 +157,7 @@ struct EpilogueOf {
     }
 
     __device__ bool is_plain() const {
-        return curve < DNT_RELU6 && !upsample;
+        return curve < DNT_RELU6 && sum_slope == 1 && !upsample;
     }
 
     // The same from the sums on, for a plain epilogue and without a branch. Two slopes that meet at
