@@ -42,9 +42,15 @@ class Candidates {
         if (count_ < DNT_MOST_CANDIDATES) candidates_[count_++] = {kernel, 0};
     }
 
+    // More than half of the tile has channels, and they are all of one band.
+    bool fills(TileShape shape) const {
+        return filter_.bands > 1 ? filter_.rows / filter_.bands % shape.width == 0
+                                 : shape.width < 2 * filter_.rows;
+    }
+
     void offer_tiled(Family family, int index) {
         TileShape shape = shape_of({family, index, 1, 1, false});
-        if (shape.width >= 2 * filter_.rows || !suits(conv_, shape)) return;
+        if (!fills(shape) || !suits(conv_, shape)) return;
         int most = tiled_most_resident(shape, conv_.in.type, card_.code);
         for (int splits = 1; splits <= MOST_SPLITS; splits++) {
             // Fewer blocks on a multiprocessor are worth trying only if each gets more stages.
@@ -77,7 +83,7 @@ class Candidates {
 
     void offer_wgmma(int index) {
         TileShape shape = WGMMA_SHAPES[index];
-        if (shape.width >= 2 * filter_.rows) return;
+        if (!fills(shape)) return;
         int tiles = count_tiles(conv_, shape);
         for (int resident = 1; resident <= wgmma_most_resident(shape.height, shape.width);
              resident++) {

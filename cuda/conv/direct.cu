@@ -113,8 +113,9 @@ __launch_bounds__(WARP_SIZE *WARPS, resident_blocks(Step, Count)) void direct_co
         InputRow rows[ROWS];
 #pragma unroll
         for (int row = 0; row < ROWS; row++)
-            rows[row] = InputRow(gemm, Pool ? pooled_source(gemm, epilogue, pooled, row)
-                                            : tile.pixel_of(row));
+            rows[row] = InputRow(
+                gemm, Pool ? pooled_source(gemm, epilogue, pooled, row) : tile.pixel_of(row),
+                gemm.band_start(channel));
 #pragma unroll 1
         for (int first = 0; first < gemm.filter.depth; first += steps.DEPTH) {
             steps.multiply(gemm, rows, tile.sums);

@@ -5,20 +5,21 @@
 namespace dnt {
 namespace {
 
-// Zero for padding channels and between groups.
-__device__ float folded_weight(const dnt_filter_source &source, int output, int tap, int input) {
+// `input` counts from the start of the output's band. Zero for padding channels and between groups.
+__device__ float folded_weight(const dnt_filter_source &source, int bands, int output, int tap,
+                               int input) {
     dnt_filter_shape shape = source.shape;
     int inputs = shape.inputs / shape.groups, taps = shape.size * shape.size;
-    input -= output / (shape.outputs / shape.groups) * inputs;
+    input -= output / (shape.outputs / shape.groups) % (shape.groups / bands) * inputs;
     if (output >= shape.outputs || tap >= taps || input < 0 || input >= inputs) return 0;
     return source.weights[(size_t(output) * inputs + input) * taps + tap] * source.scales[output];
 }
 
 __global__ void pack_for_tensor_cores(dnt_filter_source source, FilterLayout layout, half *packed) {
-    int k = int(blockIdx.x * blockDim.x + threadIdx.x), channels = source.shape.padded_inputs;
+    int k = int(blockIdx.x * blockDim.x + threadIdx.x), channels = layout.inputs;
     for (int row = int(blockIdx.y); row < layout.rows; row += int(gridDim.y)) {
         int output = output_of_row(row);
-        float weight = folded_weight(source, output, k / channels, k % channels);
+        float weight = folded_weight(source, layout.bands, output, k / channels, k % channels);
         // NaN reaches the overflow check through any activation; infinity would not.
         packed[packed_index(layout.rows, row, k)] =
             half(fabsf(weight) < HALF_OVERFLOW ? weight : NAN);
@@ -28,11 +29,11 @@ __global__ void pack_for_tensor_cores(dnt_filter_source source, FilterLayout lay
 __global__ void pack_floats(dnt_filter_source source, FilterLayout layout, bool depthwise,
                             float *packed) {
     int output = int(blockIdx.y * blockDim.x + threadIdx.x), k = int(blockIdx.x),
-        channels = source.shape.padded_inputs;
+        channels = layout.inputs;
     if (output >= layout.padded_outputs) return;
     packed[size_t(k) * layout.padded_outputs + output] =
-        depthwise ? folded_weight(source, output, k, output)
-                  : folded_weight(source, output, k / channels, k % channels);
+        depthwise ? folded_weight(source, layout.bands, output, k, output)
+                  : folded_weight(source, layout.bands, output, k / channels, k % channels);
 }
 
 int float_rows(dnt_filter_shape shape) {

@@ -5,7 +5,9 @@
 //  - the eight 16-byte chunks of a row are swizzled, chunk ^ row % 8;
 //  - within 32 rows, outputs are ordered so that the columns a thread gets from four 16x8 products
 //    are eight consecutive channels, which it stores at once.
-// A grouped convolution is a dense one with zeros between the groups.
+//
+// A grouped convolution is cut into bands, each of as few groups as fill a tile. A band is a dense
+// convolution of its own inputs, with zeros between its groups.
 //
 // Depthwise filters are fp32 [tap][channel], and those of fp32 mode [k][output channel]. Zeros
 // follow a filter, so that a tile which overhangs it needs no check.
@@ -22,15 +24,26 @@ constexpr int ROW_CHUNKS = ROW_BYTES / CHUNK_BYTES;
 constexpr int CHANNEL_GROUP = 32;
 constexpr int WIDEST_TILE = 256;
 
+inline int count_bands(dnt_filter_shape shape) {
+    constexpr int TILE_WIDTH = 64, PRODUCT_DEPTH = 16;
+    int bands = dnt_is_depthwise(shape) ? 1 : shape.groups;
+    while (bands > 1 && (shape.groups % bands || shape.outputs / bands % TILE_WIDTH ||
+                         shape.inputs / bands % PRODUCT_DEPTH))
+        bands--;
+    return bands;
+}
+
 struct FilterLayout {
+    int bands;
+    int inputs; // of one band, padding included
     int biases; // floats before the weights
     int depth;  // values of k
     int blocks, rows;
     int padded_outputs;
 
     explicit FilterLayout(dnt_filter_shape shape)
-        : biases(dnt_round_up(shape.outputs, WIDEST_TILE)),
-          depth(shape.size * shape.size * shape.padded_inputs),
+        : bands(count_bands(shape)), inputs(shape.padded_inputs / bands),
+          biases(dnt_round_up(shape.outputs, WIDEST_TILE)), depth(shape.size * shape.size * inputs),
           blocks(dnt_divide_up(depth, BLOCK_K)), rows(dnt_round_up(shape.outputs, CHANNEL_GROUP)),
           padded_outputs(dnt_round_up(shape.outputs, DNT_CHANNEL_PACK)) {}
 

@@ -16,15 +16,21 @@ struct Gemm {
     dnt_window window;
     FilterLayout filter;
     const void *weights;
-    Divisor out_width, out_height, picture, padded_inputs, size; // a picture in output pixels
+    Divisor out_width, out_height, picture; // a picture in output pixels
+    Divisor band_inputs, band_outputs, size;
     int pixels;
 
     explicit Gemm(const Convolution &conv)
         : in(conv.in), window(conv.window), filter(conv.filter_shape),
           weights(filter.weights<char>(conv.filter)), out_width(conv.result.w),
           out_height(conv.result.h), picture(conv.result.w * conv.result.h),
-          padded_inputs(conv.filter_shape.padded_inputs), size(conv.window.size),
-          pixels(dnt_pixels(conv.result)) {}
+          band_inputs(filter.inputs), band_outputs(filter.rows / filter.bands),
+          size(conv.window.size), pixels(dnt_pixels(conv.result)) {}
+
+    // The first input channel of an output channel's band.
+    __device__ int band_start(int channel) const {
+        return band_outputs.divide(channel) * band_inputs.value;
+    }
 
     __device__ Corner corner(int pixel) const {
         int x = out_width.split(pixel), y = out_height.split(pixel);
@@ -39,7 +45,7 @@ struct Tap {
 
     Tap() = default;
     __device__ Tap(const Gemm &gemm, int k) : exists(k < gemm.filter.depth) {
-        channel = gemm.padded_inputs.split(k);
+        channel = gemm.band_inputs.split(k);
         dx = gemm.size.split(k) * gemm.window.dilation;
         dy = k * gemm.window.dilation;
     }
@@ -50,12 +56,12 @@ struct InputRow {
     int y, x, offset;
 
     InputRow() = default;
-    __device__ InputRow(const Gemm &gemm, int pixel) {
+    __device__ InputRow(const Gemm &gemm, int pixel, int band_start) {
         // Rows past the end repeat the last; their results are never stored.
         Corner corner = gemm.corner(min(pixel, gemm.pixels - 1));
         y = corner.y;
         x = corner.x;
-        offset = ((corner.n * gemm.in.h + y) * gemm.in.w + x) * gemm.in.pitch;
+        offset = ((corner.n * gemm.in.h + y) * gemm.in.w + x) * gemm.in.pitch + band_start;
     }
 
     __device__ bool has(const Gemm &gemm, const Tap &tap) const {

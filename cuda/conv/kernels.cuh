@@ -68,13 +68,13 @@ inline bool suits(const Convolution &conv, TileShape shape) {
     if (shape.window == ANY_WINDOW) return !dnt_is_pointwise(window) || conv.in.type == DNT_F32;
     return window.size == 3 && window.stride_x == 1 && window.stride_y == 1 && window.pad == 1 &&
            window.dilation == 1 &&
-           conv.filter_shape.padded_inputs * sizeof(half) % shape.row_bytes == 0;
+           FilterLayout(conv.filter_shape).inputs * sizeof(half) % shape.row_bytes == 0;
 }
 
 // The channels that one TMA load brings: fewer than a block where a tap has no whole
 // blocks.
 inline int tma_box_channels(const Convolution &conv) {
-    int channels = conv.filter_shape.padded_inputs;
+    int channels = FilterLayout(conv.filter_shape).inputs;
     return conv.window.size == 1 || channels % 64 == 0 ? 64 : channels % 32 == 0 ? 32 : 16;
 }
 
@@ -87,7 +87,7 @@ dnt_status convolve_floats(const Convolution &conv, Queue queue);
 // Whether TMA can gather this convolution's input.
 inline bool suits_wgmma(const Convolution &conv) {
     constexpr int LARGEST_STRIDE = 8;
-    int channels = conv.filter_shape.padded_inputs;
+    int channels = FilterLayout(conv.filter_shape).inputs;
     return channels % (conv.window.size == 1 ? DNT_CHANNEL_PACK : 16) == 0 &&
            max(conv.window.stride_x, conv.window.stride_y) <= LARGEST_STRIDE &&
            (conv.window.dilation == 1 ||

@@ -48,23 +48,23 @@ class InputSource {
         return (threadIdx.x + i * S::THREADS) * CHUNK_BYTES;
     }
 
-    __device__ void locate(const Gemm &gemm, int first_pixel) {
+    __device__ void locate(const Gemm &gemm, int first_pixel, int band_start) {
         taps_inside_ = 0;
         // The input has the output's size, so a tap's pixels follow each other as the output's do.
         if (S::WINDOW == THREE_TAPS)
             offsets_[0] =
                 (first_pixel + int(threadIdx.x / S::CHUNKS) - 1 - gemm.in.w) * gemm.in.pitch +
-                own_k();
+                band_start + own_k();
 #pragma unroll
         for (int i = 0; i < COPIES; i++) {
             int pixel = first_pixel + int(threadIdx.x / S::CHUNKS) + i * S::PASS;
             if (S::WINDOW == POINTWISE) {
-                offsets_[i] = min(pixel, gemm.pixels - 1) * gemm.in.pitch + own_k();
+                offsets_[i] = min(pixel, gemm.pixels - 1) * gemm.in.pitch + band_start + own_k();
             } else if (S::WINDOW == THREE_TAPS) {
                 if (is_among(i, S::HEIGHT + 2))
                     taps_inside_ |= rows_inside(gemm, pixel - 1) << 3 * i;
             } else {
-                InputRow row(gemm, pixel);
+                InputRow row(gemm, pixel, band_start);
                 offsets_[i] = row.offset;
                 corners_[i] = GUARDS + in_one_word(row.y, row.x);
             }
@@ -163,7 +163,7 @@ class FilterSource {
 #pragma unroll
         for (int tap = 0; tap < S::TAPS; tap++) {
             unsigned k = S::TAPS > 1
-                             ? (step % 3 * 3 + tap) * gemm.padded_inputs.value + step / 3 * S::DEPTH
+                             ? (step % 3 * 3 + tap) * gemm.band_inputs.value + step / 3 * S::DEPTH
                              : step * S::DEPTH;
             unsigned block = k / BLOCK_K;
             // Past the last block the input is zeros, so any weights will do.
@@ -208,7 +208,7 @@ class Loader {
             filter_.aim(gemm, step);
             start<0, FILTERS>(gemm);
         }
-        input_.locate(gemm, pixel);
+        input_.locate(gemm, pixel, gemm.band_start(channel));
         input_.aim(gemm, step, true);
         await_previous_kernel();
         start<FILTERS, COUNT>(gemm);

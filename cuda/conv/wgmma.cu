@@ -91,24 +91,25 @@ __device__ inline void copy_filter_block(const Job &job, const Ring &ring, int c
                    bytes, ring.full());
 }
 
-// Moves `tap` on by a block. Past the filter's end it asks for channels that do not exist, and so
-// gets zeros.
+// Moves `tap` on by a block. Past the filter's end the weights are zeros, and the input is the next
+// band's or, where channels do not exist, zeros too.
 template <class S>
 __device__ inline void copy_input_block(const Job &job, const CUtensorMap &map, const Ring &ring,
-                                        int pixel, Corner corner, Tap &tap) {
+                                        int pixel, Corner corner, int band_start, Tap &tap) {
     unsigned target = ring.base + ring.stage * S::STAGE_BYTES;
     if (job.pointwise) {
-        tma_load_rows(target, map, tap.channel, pixel, ring.full());
+        tma_load_rows(target, map, band_start + tap.channel, pixel, ring.full());
         tap.channel += BLOCK_K;
         return;
     }
     int dilation = job.gemm.window.dilation, last = (job.gemm.window.size - 1) * dilation;
 #pragma unroll 1
     for (int done = 0; done < BLOCK_K; done += job.box_channels) {
-        tma_load_im2col(target + done * S::HEIGHT * int(sizeof(half)), map, tap.channel, corner.x,
-                        corner.y, corner.n, tap.dx, tap.dy, ring.full());
+        tma_load_im2col(target + done * S::HEIGHT * int(sizeof(half)), map,
+                        band_start + tap.channel, corner.x, corner.y, corner.n, tap.dx, tap.dy,
+                        ring.full());
         tap.channel += job.box_channels;
-        if (tap.channel < job.gemm.padded_inputs.value || (tap.dx == last && tap.dy == last))
+        if (tap.channel < job.gemm.band_inputs.value || (tap.dx == last && tap.dy == last))
             continue;
         tap.channel = 0;
         tap.dy += tap.dx == last ? dilation : 0;
@@ -136,6 +137,7 @@ __device__ inline void produce(const Job &job, const CUtensorMap &map, const Sha
         int row, column;
         job.order.locate(tile, row, column);
         Corner corner = job.gemm.corner(row * S::HEIGHT);
+        int band_start = job.gemm.band_start(column * S::WIDTH);
         Tap tap = first_tap;
 #pragma unroll 1
         for (int i = 0; i < share.blocks; i++, ring.advance()) {
@@ -143,7 +145,7 @@ __device__ inline void produce(const Job &job, const CUtensorMap &map, const Sha
                 barrier_wait(ring.vacant(), ring.parity ^ 1);
                 copy_filter_block<S>(job, ring, column, share.first_block + i);
             }
-            copy_input_block<S>(job, map, ring, row * S::HEIGHT, corner, tap);
+            copy_input_block<S>(job, map, ring, row * S::HEIGHT, corner, band_start, tap);
         }
     }
 }
