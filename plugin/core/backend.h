@@ -105,9 +105,11 @@ enum { DNT_MOST_CANDIDATES = 512 };
 
 /* The questions that the passes ask. Their tasks have shapes, but no memory yet. */
 typedef struct {
-    /* Whether this fused task is better run as one step. It needs no device. */
+    /* Whether this fused task is better run as one step. It needs no device. A follower is
+     * only offered here: `list` decides for each batch. */
     bool (*fuses)(const dnt_task *fused);
-    /* Every kernel that can run the task. Returns how many there are, at least 1. */
+    /* Every kernel that can run the task. Returns how many there are, which is at least 1 unless
+     * the task has a follower. Such a task also runs as two if their estimates add up to less. */
     int (*list)(const dnt_task *task, dnt_candidate candidates[DNT_MOST_CANDIDATES]);
     void (*name)(dnt_kernel kernel, char *text, size_t room);
     size_t workspace_bytes;

@@ -2,7 +2,7 @@
 #pragma once
 #include "core/op.h"
 
-enum { DNT_MOST_INPUTS = 2, DNT_MOST_DEPENDENCIES = 2 };
+enum { DNT_MOST_INPUTS = 2, DNT_MOST_OUTPUTS = 2, DNT_MOST_DEPENDENCIES = 2 };
 
 /* A convolution's constants, which are packed filters. */
 enum {

@@ -1,4 +1,5 @@
 /* A packed filter is the biases, then weights as [y][x][input][output of the input's group]. */
+#include "core/parts.h"
 #include "cpu/reference/reference.h"
 
 #include <stdlib.h>
@@ -70,7 +71,8 @@ static void finish_pixel(const dnt_task *task, int n, int y, int x, float *sums)
     for (int c = 0; c < channels; c++)
         sums[c] = dnt_activate(task->op.convolution.activation, sums[c]);
     for (int c = 0; task->input_count > 1 && c < channels; c++)
-        sums[c] += dnt_cpu_pixel(task->inputs[1], n, y, x)[c];
+        sums[c] = dnt_activate(task->op.convolution.sum_activation,
+                               sums[c] + dnt_cpu_pixel(task->inputs[1], n, y, x)[c]);
     if (task->op.convolution.ending == DNT_THEN_POOL) {
         float *out = dnt_cpu_pixel(task->output, n, y / 2, x / 2);
         for (int c = 0; c < channels; c++)
@@ -84,7 +86,7 @@ static void finish_pixel(const dnt_task *task, int n, int y, int x, float *sums)
                    channels * sizeof(float));
 }
 
-dnt_status dnt_cpu_convolve(const dnt_task *task) {
+static dnt_status convolve_part(const dnt_task *task) {
     dnt_tensor result = dnt_convolved(task);
     float *sums = calloc((size_t)result.w * result.c, sizeof(float));
     if (!sums) return DNT_OUT_OF_MEMORY;
@@ -95,5 +97,42 @@ dnt_status dnt_cpu_convolve(const dnt_task *task) {
                 finish_pixel(task, n, y, x, sums + (size_t)x * result.c);
         }
     free(sums);
+    return DNT_OK;
+}
+
+/* A lead's result lives until the next part has read it. */
+static dnt_status convolve_picture(const dnt_task *task) {
+    dnt_task parts[DNT_MOST_PARTS];
+    dnt_status status = DNT_OK;
+    float *held = NULL;
+    for (int i = 0, count = dnt_take_apart(task, parts); i < count && status == DNT_OK; i++) {
+        float *made = NULL;
+        if (held) parts[i].inputs[0].data = held;
+        if (i < task->op.convolution.lead_count)
+            parts[i].output.data = made =
+                malloc(dnt_pixel_offset(parts[i].output, 1, 0, 0) * sizeof *made);
+        status = parts[i].output.data ? convolve_part(&parts[i]) : DNT_OUT_OF_MEMORY;
+        free(held);
+        held = made;
+    }
+    free(held);
+    return status;
+}
+
+static dnt_tensor picture_of(dnt_tensor tensor, int n) {
+    if (tensor.data) tensor.data = dnt_cpu_pixel(tensor, n, 0, 0);
+    tensor.n = 1;
+    return tensor;
+}
+
+dnt_status dnt_cpu_convolve(const dnt_task *task) {
+    for (int n = 0; n < task->output.n; n++) {
+        dnt_task one = *task;
+        for (int i = 0; i < task->input_count; i++)
+            one.inputs[i] = picture_of(task->inputs[i], n);
+        one.output = picture_of(task->output, n);
+        one.follower_output = picture_of(task->follower_output, n);
+        DNT_TRY(convolve_picture(&one));
+    }
     return DNT_OK;
 }
