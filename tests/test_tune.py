@@ -29,20 +29,20 @@ def stored_by(done):
     return Path(re.search(r"^stored in (.*)", done.out, re.M)[1])
 
 
-def tuned_steps(*words, env=KEPT):
+def tuned_share(*words, env=KEPT):
     text = run(COMMAND, "info", CFG, *words, env=env).out
-    count = int(re.search(r"^(\d+) of 19 convolutions are tuned", text, re.M)[1])
-    assert text.count("(tuned)") == count
-    return count
+    count, steps = map(int, re.search(r"^(\d+) of (\d+) convolutions are", text, re.M).groups())
+    assert text.count("(tuned)") == count and steps == len(re.findall(r"(?m)^ +\d+ +\d+  conv", text))
+    return count / steps
 
 
 def test_holds_for_its_batch_and_size():
     untuned = detect(PICTURE, env=KEPT)
-    assert tuned_steps() == 0 and "warning" not in untuned.err and not Path("kept").exists()
+    assert tuned_share() == 0 and "warning" not in untuned.err and not Path("kept").exists()
     before, after = map(float, re.search(r"^ +1 +(\S+) +(\S+)", tune().out, re.M).groups())
     assert 0 < after <= before
-    assert tuned_steps() == 19 and tuned_steps("-batch", 2) == tuned_steps("-width", 512) == 0
-    assert tuned_steps(env=MODE | {"DARKNET_TURBO_TUNING": "off"}) == 0
+    assert tuned_share() == 1 and tuned_share("-batch", 2) == tuned_share("-width", 512) == 0
+    assert tuned_share(env=MODE | {"DARKNET_TURBO_TUNING": "off"}) == 0
     tuned = detections(PICTURE, env=KEPT)
     assert_close(tuned[0]["objects"], detections(PICTURE, env=MODE)[0]["objects"], 0.003)
     assert detections(PICTURE, env=KEPT) == tuned
@@ -52,7 +52,7 @@ def test_side_by_side_keeps_both():
     small = ("-width", 64, "-height", 64)
     with ThreadPoolExecutor() as pool:
         assert len(set(pool.map(lambda batch: stored_by(tune(*small, batch=batch)), (2, 3)))) == 1
-    assert tuned_steps(*small, "-batch", 2) == tuned_steps(*small, "-batch", 3) == 19
+    assert tuned_share(*small, "-batch", 2) == tuned_share(*small, "-batch", 3) == 1
 
 
 def test_finds_the_cache_folder():
@@ -60,7 +60,7 @@ def test_finds_the_cache_folder():
     for cache, folder in ((str(here / "xdg"), "xdg"), ("relative", "my home/.cache")):
         places = {"DARKNET_TURBO_TUNING": "", "XDG_CACHE_HOME": cache, "HOME": f"{here}/my home"}
         assert stored_by(tune(env=MODE | places)).parent == here / folder / "darknet-turbo"
-        assert tuned_steps(env=MODE | places) == 19
+        assert tuned_share(env=MODE | places) == 1
     homeless = MODE | dict.fromkeys(places, "")
     assert "no place for the tuning" in tune(env=homeless, status=1).err
     assert "warning" not in detect(PICTURE, env=homeless).err
@@ -72,13 +72,13 @@ def test_edited_is_ignored_with_one_warning_and_then_replaced():
     stored = stored_by(tune())
     text = stored.read_text()
     stored.write_text(text, encoding="utf-8-sig", newline="\r\n")
-    assert tuned_steps() == 19
+    assert tuned_share() == 1
     stored.write_text(text.replace("batch 1", "batch 2"))
-    assert tuned_steps("-batch", 2) == 0
+    assert tuned_share("-batch", 2) == 0
     (warning,) = re.findall("warning: (.*)", detect(PICTURE, PICTURE, env=KEPT).err)
     assert warning.startswith(f"{stored}: it is cut short, edited or damaged; it is ignored")
     tune()
-    assert tuned_steps() == 19
+    assert tuned_share() == 1
 
 
 def test_usage():

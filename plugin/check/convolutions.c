@@ -109,8 +109,6 @@ static dnt_twin_task task_of(dnt_exam *exam, dnt_type type, convolution c) {
 }
 
 static void try_convolution(dnt_exam *exam, dnt_type type, convolution c) {
-    static const char *const endings[] = {
-        [DNT_THEN_STORE] = "", [DNT_THEN_UPSAMPLE] = " +upsample", [DNT_THEN_POOL] = " +maxpool"};
     dnt_twin_task task = task_of(exam, type, c);
     bool is_fused = c.has_shortcut || c.ending != DNT_THEN_STORE;
     if (is_fused && !exam->backend->kernels->fuses(&task.device)) return;
@@ -120,7 +118,7 @@ static void try_convolution(dnt_exam *exam, dnt_type type, convolution c) {
     snprintf(description, sizeof description, "%dx%d/%d, groups %d, dilation %d +%s%s%s", c.size,
              c.size, c.stride, dnt_max(c.groups, 1), dnt_max(c.dilation, 1),
              dnt_activation_name(c.activation), c.has_shortcut ? " +shortcut" : "",
-             endings[c.ending]);
+             dnt_ending_suffix(c.ending));
     /* Rounding to fp16 alone takes half of its tolerance. */
     dnt_try_every_kernel(exam, task, type == DNT_F16 ? 1e-3f : 5e-5f, description);
 }

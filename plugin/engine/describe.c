@@ -7,25 +7,26 @@
 #include "engine/tuning_file.h"
 #include "reader/reader.h"
 
-static void print_shape(FILE *out, dnt_shape shape) {
-    fprintf(out, "  %4d x%4d x%5d", shape.w, shape.h, shape.c);
+static void print_shape(FILE *out, dnt_tensor tensor) {
+    fprintf(out, "  %4d x%4d x%5d", tensor.w, tensor.h, tensor.c);
 }
 
 static void print_activation(FILE *out, dnt_activation activation) {
     if (activation != DNT_LINEAR) fprintf(out, " +%s", dnt_activation_name(activation));
 }
 
-static void print_convolution(FILE *out, const dnt_layer *layer, const dnt_step *step) {
-    static const char *const endings[] = {
-        [DNT_THEN_STORE] = "", [DNT_THEN_UPSAMPLE] = " +upsample", [DNT_THEN_POOL] = " +maxpool"};
-    const dnt_convolution_op *op = &step->op.convolution;
+static void print_convolution(FILE *out, const dnt_layer *layer, dnt_filter_role role,
+                              const dnt_task *part) {
+    const dnt_convolution_op *op = &part->op.convolution;
     fprintf(out, "  %dx%d/%d%s%s", op->window.size, op->window.size, op->window.stride_x,
             dnt_is_depthwise(op->filter) ? " depthwise" : "",
-            step->constants[0].role == DNT_BLUR_FILTER ? " blur"
-            : layer->batch_normalize                   ? " +batch norm"
-                                                       : "");
+            role == DNT_BLUR_FILTER  ? " blur"
+            : layer->batch_normalize ? " +batch norm"
+                                     : "");
     print_activation(out, op->activation);
-    fprintf(out, "%s%s", step->input_count > 1 ? " +shortcut" : "", endings[op->ending]);
+    if (part->input_count > 1) fprintf(out, " +shortcut");
+    print_activation(out, op->sum_activation);
+    fprintf(out, "%s", dnt_ending_suffix(op->ending));
 }
 
 static void print_choices(FILE *out, const dnt_program *program, int index) {
@@ -41,13 +42,34 @@ static void print_choices(FILE *out, const dnt_program *program, int index) {
         fprintf(out, i == 0 ? " after step %d" : " and %d", step->dependencies[i]);
 }
 
+static void print_layer(FILE *out, const dnt_graph *graph, int layer, const dnt_task *task) {
+    fprintf(out, " %5d  %-14s", layer, dnt_layer_name(&graph->layers[layer]));
+    print_shape(out, task->inputs[0]);
+    print_shape(out, task->output);
+}
+
+/* Each of the step's convolutions has a line. */
+static void print_parts(FILE *out, const dnt_graph *graph, const dnt_step *step,
+                        const dnt_task *task) {
+    const dnt_convolution_op *op = &task->op.convolution;
+    dnt_task parts[DNT_MOST_PARTS];
+    for (int i = 0, count = dnt_take_apart(task, parts); i < count; i++) {
+        dnt_constant filter = step->constants[dnt_constant_of_part(op, i)];
+        if (i > 0) fprintf(out, "\n%4s", "+");
+        print_layer(out, graph, filter.layer, &parts[i]);
+        print_convolution(out, &graph->layers[filter.layer], filter.role, &parts[i]);
+        if (i < op->lead_count + op->only_follower_reads) fprintf(out, " (not stored)");
+    }
+}
+
 static void print_step(FILE *out, const dnt_program *program, int index) {
     const dnt_step *step = &program->steps[index];
-    const dnt_layer *layer = &program->graph->layers[step->layer];
-    fprintf(out, "%4d %5d  %-14s", index, step->layer, dnt_layer_name(layer));
-    print_shape(out, step->inputs[0].shape);
-    print_shape(out, step->output.shape);
-    if (step->op.kind == DNT_OP_CONVOLVE) print_convolution(out, layer, step);
+    dnt_task task = dnt_task_of(program, step, NULL);
+    fprintf(out, "%4d", index);
+    if (step->op.kind == DNT_OP_CONVOLVE)
+        print_parts(out, program->graph, step, &task);
+    else
+        print_layer(out, program->graph, step->layer, &task);
     if (step->op.kind == DNT_OP_ADD || step->op.kind == DNT_OP_MULTIPLY)
         print_activation(out, step->op.elementwise.activation);
     print_choices(out, program, index);
@@ -58,9 +80,7 @@ static double count_flops(const dnt_program *program) {
     double flops = 0;
     for (int i = 0; i < program->step_count; i++) {
         dnt_task task = dnt_task_of(program, &program->steps[i], NULL);
-        if (task.op.kind == DNT_OP_CONVOLVE)
-            flops += 2.0 * (double)dnt_filter_weights(task.op.convolution.filter) *
-                     dnt_pixels(dnt_convolved(&task));
+        flops += dnt_count_flops(&task);
     }
     return flops / program->target.batch;
 }

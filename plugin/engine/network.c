@@ -7,7 +7,7 @@ static dnt_task bind_step(const dnt_network *network, const dnt_program *program
     dnt_task task = dnt_task_of(program, step, network->arena);
     for (int i = 0; i < DNT_MOST_CONSTANTS; i++) {
         dnt_constant constant = step->constants[i];
-        const char *start = network->constants->of_layer[step->layer][constant.role];
+        const char *start = network->constants->of_layer[constant.layer][constant.role];
         task.constants[i] = constant.exists ? start + constant.offset : NULL;
     }
     task.overflow = network->overflow;

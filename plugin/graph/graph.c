@@ -50,6 +50,12 @@ const char *dnt_activation_name(dnt_activation activation) {
     return names[activation];
 }
 
+const char *dnt_ending_suffix(dnt_ending ending) {
+    static const char *const suffixes[] = {
+        [DNT_THEN_STORE] = "", [DNT_THEN_UPSAMPLE] = " +upsample", [DNT_THEN_POOL] = " +maxpool"};
+    return suffixes[ending];
+}
+
 dnt_activation dnt_find_activation(const char *name) {
     if (strcmp(name, "revleaky") == 0) return DNT_LEAKY;
     dnt_activation activation = 0;

@@ -109,6 +109,8 @@ static inline bool dnt_is_region(const dnt_head *head) {
 const char *dnt_layer_name(const dnt_layer *layer);
 /* As cfgs spell it. */
 const char *dnt_activation_name(dnt_activation activation);
+/* Such as " +maxpool", to go behind a convolution's name. Empty for DNT_THEN_STORE. */
+const char *dnt_ending_suffix(dnt_ending ending);
 /* DNT_ACTIVATIONS if there is none of that name. */
 dnt_activation dnt_find_activation(const char *name);
 

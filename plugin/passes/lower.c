@@ -53,7 +53,7 @@ static dnt_view add_convolution(const lowering *l, dnt_filter_role role, dnt_win
     dnt_filter_shape filter =
         dnt_layer_filter(l->program->graph, l->program->shapes, l->index, role);
     dnt_op op = {DNT_OP_CONVOLVE, .convolution = {filter, window, activation, DNT_THEN_STORE}};
-    add_step(l, op, input, output)->constants[0] = (dnt_constant){.exists = true, .role = role};
+    add_step(l, op, input, output)->constants[0] = (dnt_constant){true, l->index, role, 0};
     return output;
 }
 
@@ -109,7 +109,7 @@ static dnt_view lower_route(const lowering *l) {
 /* A shortcut's constants are floats as [source][channel]. */
 static dnt_constant shortcut_weights(const lowering *l, int source, int channels) {
     size_t each = dnt_round_up(channels, DNT_CHANNEL_PACK) * sizeof(float);
-    return (dnt_constant){dnt_is_weighted(l->layer), DNT_OWN_FILTER, source * each};
+    return (dnt_constant){dnt_is_weighted(l->layer), l->index, DNT_OWN_FILTER, source * each};
 }
 
 /* Adds one source at a time to the sum so far. */

@@ -9,11 +9,12 @@ typedef dnt_status dnt_pass(dnt_program *program);
 dnt_pass dnt_lower;
 /* Merges and removes steps, without changing what reaches the heads. */
 dnt_pass dnt_fuse;
-/* Sets each step's kernel. */
-dnt_pass dnt_choose_kernels;
 /* Sets each step's branch. Placing must know it, since the branches can share no memory. */
 dnt_pass dnt_assign_branches;
 /* Sets each buffer's offset and bytes, and the size of the arena. */
 dnt_pass dnt_place_buffers;
+/* Sets each step's kernel, and gives a follower a step of its own where that is quicker. It comes
+ * after placing, so that the buffers' lives are the same for every batch. */
+dnt_pass dnt_choose_kernels;
 /* Sets each step's dependencies and direction. */
 dnt_pass dnt_schedule;

@@ -31,7 +31,9 @@ static void find_lifetimes(const dnt_program *program, lifetime *lives) {
         bool lasts = step->branch != DNT_MAIN_BRANCH || program->target.keeps_layers;
         for (int input = 0; input < step->input_count; input++)
             use(&lives[step->inputs[input].buffer], i, lasts);
-        use(&lives[step->output.buffer], i, lasts);
+        dnt_view outputs[DNT_MOST_OUTPUTS];
+        for (int output = 0, count = dnt_outputs_of(step, outputs); output < count; output++)
+            use(&lives[outputs[output].buffer], i, lasts);
     }
     for (int i = DNT_NETWORK_INPUT; i < program->graph->count; i++)
         if (i == DNT_NETWORK_INPUT || program->graph->layers[i].kind == DNT_LAYER_HEAD)

@@ -10,9 +10,9 @@ dnt_status dnt_compile(const dnt_graph *graph, dnt_target target, dnt_program *p
                         DNT_MAX_BATCH);
     DNT_TRY(dnt_lower(program));
     if (!target.unfused && !target.keeps_layers) DNT_TRY(dnt_fuse(program));
-    if (!target.lacks_device) DNT_TRY(dnt_choose_kernels(program));
     DNT_TRY(dnt_assign_branches(program));
     DNT_TRY(dnt_place_buffers(program));
+    if (!target.lacks_device) DNT_TRY(dnt_choose_kernels(program));
     return dnt_schedule(program);
 }
 
@@ -45,6 +45,8 @@ dnt_task dnt_task_of(const dnt_program *program, const dnt_step *step, char *are
                      .dependency_count = step->dependency_count};
     for (int i = 0; i < step->input_count; i++)
         task.inputs[i] = dnt_tensor_of(program, step->inputs[i], arena);
+    if (dnt_has_follower(&step->op))
+        task.follower_output = dnt_tensor_of(program, step->follower_output, arena);
     memcpy(task.dependencies, step->dependencies, sizeof task.dependencies);
     return task;
 }

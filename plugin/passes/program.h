@@ -1,6 +1,7 @@
 /* A program is a graph compiled for one back end, type, input size and batch. It is plain data:
  * steps on views of buffers, with every choice made. */
 #pragma once
+#include "core/parts.h"
 #include "graph/graph.h"
 #include "passes/tuning.h"
 
@@ -32,9 +33,10 @@ typedef struct {
     dnt_shape shape;
 } dnt_view;
 
-/* Part of the constants of a step's layer. */
+/* Part of a layer's constants. */
 typedef struct {
     bool exists;
+    int layer;
     dnt_filter_role role;
     size_t offset; /* in bytes */
 } dnt_constant;
@@ -46,7 +48,7 @@ typedef enum { DNT_MAIN_BRANCH, DNT_SIDE_BRANCH, DNT_BRANCHES } dnt_branch;
 typedef struct {
     dnt_op op;
     int layer; /* of a fused step, the first */
-    dnt_view inputs[DNT_MOST_INPUTS], output;
+    dnt_view inputs[DNT_MOST_INPUTS], output, follower_output;
     int input_count;
     dnt_constant constants[DNT_MOST_CONSTANTS];
     dnt_kernel kernel;
@@ -75,6 +77,20 @@ void dnt_program_free(dnt_program *program);
 /* The output of a layer up to the last head, or of DNT_NETWORK_INPUT. A head's is its raw input. */
 static inline dnt_view dnt_view_of(const dnt_program *program, int layer) {
     return program->views[layer + 1];
+}
+
+/* All that the step may write. Returns their number. */
+static inline int dnt_outputs_of(const dnt_step *step, dnt_view outputs[DNT_MOST_OUTPUTS]) {
+    outputs[0] = step->output;
+    outputs[1] = step->follower_output;
+    return dnt_has_follower(&step->op) ? 2 : 1;
+}
+
+/* Kernels touch whole packs of channels. */
+static inline bool dnt_share_channels(dnt_view a, dnt_view b) {
+    return a.buffer == b.buffer &&
+           a.channel < dnt_round_up(b.channel + b.shape.c, DNT_CHANNEL_PACK) &&
+           b.channel < dnt_round_up(a.channel + a.shape.c, DNT_CHANNEL_PACK);
 }
 
 /* With a null arena, these give shapes alone. The task has no constants, overflow or workspace. */

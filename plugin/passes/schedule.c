@@ -9,7 +9,10 @@ dnt_status dnt_assign_branches(dnt_program *program) {
     is_needed[dnt_view_of(program, dnt_last_head(program->graph)).buffer] = true;
     for (int i = program->step_count - 1; i >= 0; i--) {
         dnt_step *step = &program->steps[i];
-        step->branch = is_needed[step->output.buffer] ? DNT_MAIN_BRANCH : DNT_SIDE_BRANCH;
+        dnt_view outputs[DNT_MOST_OUTPUTS];
+        step->branch = DNT_SIDE_BRANCH;
+        for (int output = 0, count = dnt_outputs_of(step, outputs); output < count; output++)
+            if (is_needed[outputs[output].buffer]) step->branch = DNT_MAIN_BRANCH;
         for (int input = 0; input < step->input_count && step->branch == DNT_MAIN_BRANCH; input++)
             is_needed[step->inputs[input].buffer] = true;
     }
@@ -17,24 +20,29 @@ dnt_status dnt_assign_branches(dnt_program *program) {
     return DNT_OK;
 }
 
-/* Kernels touch whole packs of channels. */
 static bool share_memory(const dnt_program *program, dnt_view a, dnt_view b) {
-    if (a.buffer == b.buffer)
-        return a.channel < dnt_round_up(b.channel + b.shape.c, DNT_CHANNEL_PACK) &&
-               b.channel < dnt_round_up(a.channel + a.shape.c, DNT_CHANNEL_PACK);
+    if (a.buffer == b.buffer) return dnt_share_channels(a, b);
     const dnt_buffer *first = &program->buffers[a.buffer], *second = &program->buffers[b.buffer];
     return first->offset < second->offset + second->bytes &&
            second->offset < first->offset + first->bytes;
 }
 
-static bool touches(const dnt_program *program, const dnt_step *step, dnt_view view) {
-    for (int input = 0; input < step->input_count; input++)
-        if (share_memory(program, step->inputs[input], view)) return true;
-    return share_memory(program, step->output, view);
+static bool writes_to(const dnt_program *program, const dnt_step *step, dnt_view view) {
+    dnt_view outputs[DNT_MOST_OUTPUTS];
+    for (int output = 0, count = dnt_outputs_of(step, outputs); output < count; output++)
+        if (share_memory(program, outputs[output], view)) return true;
+    return false;
+}
+
+static bool disturbs(const dnt_program *program, const dnt_step *writer, const dnt_step *other) {
+    for (int input = 0; input < other->input_count; input++)
+        if (writes_to(program, writer, other->inputs[input])) return true;
+    return writes_to(program, writer, other->output) ||
+           (dnt_has_follower(&other->op) && writes_to(program, writer, other->follower_output));
 }
 
 static bool must_keep_order(const dnt_program *program, const dnt_step *a, const dnt_step *b) {
-    return touches(program, a, b->output) || touches(program, b, a->output);
+    return disturbs(program, a, b) || disturbs(program, b, a);
 }
 
 /* Each branch is a chain. A step also waits for the latest step of the other branch that it must

@@ -2,7 +2,7 @@
 #pragma once
 #include "core/backend.h"
 
-enum { DNT_TASK_NAME_ROOM = 200, DNT_KERNEL_NAME_ROOM = 80 };
+enum { DNT_TASK_NAME_ROOM = 640, DNT_KERNEL_NAME_ROOM = 80 };
 
 typedef struct {
     const char *task, *kernel;

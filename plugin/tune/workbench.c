@@ -17,17 +17,28 @@ static size_t extent_of(dnt_tensor tensor) {
            dnt_round_up(tensor.c, DNT_CHANNEL_PACK);
 }
 
+static size_t bytes_of(dnt_tensor tensor) {
+    return extent_of(tensor) * dnt_type_bytes(tensor.type);
+}
+
 dnt_status dnt_workbench_open(dnt_workbench *bench, const dnt_network *network) {
     *bench = (dnt_workbench){.network = network};
-    size_t largest = 0;
-    for (int i = 0; i < network->program.step_count; i++)
-        largest = MAX(largest, extent_of(dnt_network_task(network, i).output));
+    size_t largest = 0, largest_following = 0;
+    for (int i = 0; i < network->program.step_count; i++) {
+        dnt_task task = dnt_network_task(network, i);
+        largest = MAX(largest, bytes_of(task.output));
+        if (dnt_has_follower(&task.op))
+            largest_following = MAX(largest_following, bytes_of(task.follower_output));
+    }
     bench->expected = malloc(sizeof(float) * MOST_RUNS * RUN);
     bench->actual = malloc(sizeof(float) * RUN);
     if (!bench->expected || !bench->actual) return DNT_OUT_OF_MEMORY;
     DNT_TRY(network->backend->operators->transfer_open(&bench->transfer));
-    return network->backend->memory->allocate(
-        DNT_DEVICE_MEMORY, largest * dnt_type_bytes(network->input.type), (void **)&bench->output);
+    largest = dnt_align(largest);
+    DNT_TRY(network->backend->memory->allocate(DNT_DEVICE_MEMORY, largest + largest_following,
+                                               (void **)&bench->output));
+    bench->follower_output = bench->output + largest;
+    return DNT_OK;
 }
 
 void dnt_workbench_close(dnt_workbench *bench) {
@@ -56,15 +67,15 @@ dnt_status dnt_spread_noise(const dnt_workbench *bench) {
 dnt_task dnt_workbench_task(const dnt_workbench *bench, int step) {
     dnt_task task = dnt_network_task(bench->network, step);
     task.output.data = bench->output;
+    if (dnt_has_follower(&task.op)) task.follower_output.data = bench->follower_output;
     return task;
 }
 
-static dnt_status run_afresh(const dnt_workbench *bench, const dnt_task *task) {
+static dnt_status run_afresh(const dnt_workbench *bench, const dnt_task *task, dnt_tensor result) {
     const dnt_backend *backend = bench->network->backend;
     dnt_stream stream = bench->network->stream;
     *task->overflow = 0;
-    DNT_TRY(backend->memory->clear(
-        task->output.data, extent_of(task->output) * dnt_type_bytes(task->output.type), stream));
+    DNT_TRY(backend->memory->clear(result.data, bytes_of(result), stream));
     DNT_TRY(backend->execution->run(task, stream));
     return backend->streams->finish(stream);
 }
@@ -105,18 +116,27 @@ static bool run_agrees(dnt_tensor tensor, size_t run, const float *actual, const
     return true;
 }
 
-dnt_status dnt_compare_kernels(const dnt_workbench *bench, dnt_task task, dnt_kernel other,
-                               bool *agree) {
-    size_t count = runs_of(task.output).count;
-    DNT_TRY(run_afresh(bench, &task));
+static dnt_status compare_result(const dnt_workbench *bench, dnt_task task, dnt_kernel other,
+                                 dnt_tensor result, bool *agree) {
+    size_t count = runs_of(result).count;
+    DNT_TRY(run_afresh(bench, &task, result));
     for (size_t run = 0; run < count; run++)
-        DNT_TRY(download_run(bench, task.output, run, bench->expected + run * RUN));
+        DNT_TRY(download_run(bench, result, run, bench->expected + run * RUN));
     task.kernel = other;
-    DNT_TRY(run_afresh(bench, &task));
+    DNT_TRY(run_afresh(bench, &task, result));
     *agree = !*task.overflow;
     for (size_t run = 0; run < count && *agree; run++) {
-        DNT_TRY(download_run(bench, task.output, run, bench->actual));
-        *agree = run_agrees(task.output, run, bench->actual, bench->expected + run * RUN);
+        DNT_TRY(download_run(bench, result, run, bench->actual));
+        *agree = run_agrees(result, run, bench->actual, bench->expected + run * RUN);
     }
+    return DNT_OK;
+}
+
+dnt_status dnt_compare_kernels(const dnt_workbench *bench, dnt_task task, dnt_kernel other,
+                               bool *agree) {
+    dnt_tensor results[DNT_MOST_OUTPUTS];
+    *agree = true;
+    for (int i = 0, count = dnt_results_of(&task, results); i < count && *agree; i++)
+        DNT_TRY(compare_result(bench, task, other, results[i], agree));
     return DNT_OK;
 }

@@ -6,8 +6,8 @@
 typedef struct {
     const dnt_network *network;
     dnt_transfer *transfer;
-    char *output;             /* on the device, with room for that of any step */
-    float *expected, *actual; /* on the host */
+    char *output, *follower_output; /* on the device, with room for those of any step */
+    float *expected, *actual;       /* on the host */
 } dnt_workbench;
 
 /* Close it whether or not this succeeds. */
@@ -18,7 +18,7 @@ void dnt_workbench_close(dnt_workbench *bench);
 dnt_status dnt_spread_noise(const dnt_workbench *bench);
 dnt_task dnt_workbench_task(const dnt_workbench *bench, int step);
 
-/* Whether `other` gives the result of the task's own kernel, and writes nothing beside it. Of a
+/* Whether `other` gives the results of the task's own kernel, and writes nothing beside them. Of a
  * result of more than four million values, that many are compared, in runs from end to end. */
 dnt_status dnt_compare_kernels(const dnt_workbench *bench, dnt_task task, dnt_kernel other,
                                bool *agree);

@@ -40,16 +40,25 @@ static double time_network(const dnt_network *network) {
     return time / 1e3;
 }
 
+static double values_of(dnt_tensor tensor) {
+    return (double)dnt_pixels(tensor) * tensor.c;
+}
+
+static int parts_of(const dnt_task *task, dnt_task parts[DNT_MOST_PARTS]) {
+    return task->op.kind == DNT_OP_CONVOLVE ? dnt_take_apart(task, parts) : 0;
+}
+
 static double floor_microseconds(const dnt_task *task) {
-    double halves = (double)dnt_pixels(task->output) * task->output.c, flops = 0;
+    dnt_tensor results[DNT_MOST_OUTPUTS];
+    dnt_task parts[DNT_MOST_PARTS];
+    double halves = 0;
     for (int i = 0; i < task->input_count; i++)
-        halves += (double)dnt_pixels(task->inputs[i]) * task->inputs[i].c;
-    if (task->op.kind == DNT_OP_CONVOLVE) {
-        double weights = (double)dnt_filter_weights(task->op.convolution.filter);
-        halves += weights;
-        flops = 2 * weights * dnt_pixels(dnt_convolved(task));
-    }
-    return fmax(2 * halves / BYTES, flops / FLOPS);
+        halves += values_of(task->inputs[i]);
+    for (int i = 0, count = dnt_results_of(task, results); i < count; i++)
+        halves += values_of(results[i]);
+    for (int i = 0, count = parts_of(task, parts); i < count; i++)
+        halves += (double)dnt_filter_weights(parts[i].op.convolution.filter);
+    return fmax(2 * halves / BYTES, dnt_count_flops(task) / FLOPS);
 }
 
 /* What one more link adds to a chain, so that launching the graph does not count. */
@@ -60,6 +69,22 @@ static double time_task(const dnt_network *network, const dnt_task *task) {
     int links = (int)fmin(3 + SHORTEST_CHAIN / one, DNT_MOST_LINKS);
     must(dnt_time_task(watch_of(network), task, links, ROUNDS, &each));
     return (each * links - one) / (links - 1);
+}
+
+/* A lead points to the next with ">", and a follower comes behind "then". */
+static void print_parts(const dnt_task *task) {
+    dnt_task parts[DNT_MOST_PARTS];
+    for (int i = 0, count = parts_of(task, parts); i < count; i++) {
+        const dnt_convolution_op *op = &parts[i].op.convolution;
+        printf("%s %dx%d/%d",
+               i == 0                                ? ","
+               : i > task->op.convolution.lead_count ? " then"
+                                                     : " >",
+               op->window.size, op->window.size, op->window.stride_x);
+        if (op->filter.groups > 1) printf(" in %d groups", op->filter.groups);
+        if (count > 1) printf(" to %d", op->filter.outputs);
+        printf("%s%s", parts[i].input_count > 1 ? " +shortcut" : "", dnt_ending_suffix(op->ending));
+    }
 }
 
 static void print_layers(const dnt_network *network) {
@@ -73,10 +98,7 @@ static void print_layers(const dnt_network *network) {
         printf("%5d %-14s %4dx%4dx%4d  %4dx%4dx%4d %7.1f %6.1f  %s", layer,
                dnt_layer_name(&network->model->graph.layers[layer]), in.w, in.h, in.c, out.w, out.h,
                out.c, time_task(network, &task), floor_microseconds(&task), kernel);
-        dnt_window window = task.op.convolution.window;
-        if (task.op.kind == DNT_OP_CONVOLVE)
-            printf(", %dx%d/%d%s", window.size, window.size, window.stride_x,
-                   task.input_count > 1 ? " +shortcut" : "");
+        print_parts(&task);
         printf("\n");
     }
 }
@@ -88,17 +110,18 @@ static void print_tilings(const dnt_network *network) {
            card.multiprocessors, card.kilohertz, card.memory_kilohertz, card.memory_bus_bits,
            card.shared_per_block, card.shared_per_multiprocessor, card.shared_reserved);
     int steps = network->program.step_count;
-    char(*shapes)[96] = calloc(steps, sizeof *shapes);
+    char(*shapes)[192] = calloc(steps, sizeof *shapes);
     must(shapes ? DNT_OK : DNT_OUT_OF_MEMORY);
     for (int i = 0; i < steps; i++) {
         dnt_task task = dnt_network_task(network, i);
-        if (task.op.kind != DNT_OP_CONVOLVE) continue;
+        if (task.op.kind != DNT_OP_CONVOLVE || task.op.convolution.lead_count > 0) continue;
         dnt_convolution_op op = task.op.convolution;
         dnt_tensor in = task.inputs[0], out = dnt_convolved(&task);
-        snprintf(shapes[i], sizeof *shapes, "%d %d %d %d %d %d %d %d %d %d %d %d %d",
+        snprintf(shapes[i], sizeof *shapes, "%d %d %d %d %d %d %d %d %d %d %d %d %d %d %d %d",
                  (int)dnt_type_bytes(in.type), in.n, in.h, in.w, op.filter.padded_inputs, out.h,
                  out.w, op.filter.outputs, op.window.size, op.window.stride_x, op.window.pad,
-                 task.input_count > 1, op.activation);
+                 task.input_count > 1, op.activation, op.filter.groups,
+                 op.has_follower ? op.follower.filter.outputs : 0, op.ending);
     }
     for (int i = 0; i < steps; i++) {
         int earlier = 0, alike = 0;
@@ -107,7 +130,7 @@ static void print_tilings(const dnt_network *network) {
         dnt_task task = dnt_network_task(network, i);
         dnt_candidate candidates[DNT_MOST_CANDIDATES];
         int count = network->backend->kernels->list(&task, candidates);
-        if (earlier > 0 || count == 1) continue;
+        if (!shapes[i][0] || earlier > 0 || count == 1) continue;
         printf("convolution %d %s\n", alike, shapes[i]);
         for (int c = 0; c < count; c++) {
             char name[80];

@@ -51,7 +51,8 @@ static double count_work(const dnt_step *step) {
 static bool is_quick_to_run(const dnt_graph *graph) {
     dnt_program program;
     dnt_target target = {dnt_cpu_backend(), DNT_F32,    graph->input.w,
-                         graph->input.h,    .batch = 1, .largest_batch = 1};
+                         graph->input.h,    .batch = 1, .largest_batch = 1,
+                         .unfused = true};
     bool compiled = dnt_compile(graph, target, &program) == DNT_OK;
     double work = (double)program.arena_bytes;
     for (int i = 0; compiled && i < program.step_count; i++)

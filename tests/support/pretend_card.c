@@ -1,5 +1,6 @@
 #include "support/pretend_card.h"
 
+#include "core/parts.h"
 #include "cpu/reference/reference.h"
 
 enum { BUILDING_A_TASK = 15, LAUNCHING = 8 }; /* microseconds */
@@ -14,6 +15,12 @@ int kernel_number(dnt_kernel kernel) {
     int number;
     memcpy(&number, &kernel, sizeof number);
     return number;
+}
+
+static bool fuses(const dnt_task *task) {
+    const dnt_convolution_op *op = &task->op.convolution;
+    return task->op.kind != DNT_OP_CONVOLVE || pretend.joins_convolutions ||
+           (op->lead_count == 0 && !op->has_follower);
 }
 
 /* Convolutions count up from 0, and the other ops down. */
@@ -80,14 +87,19 @@ static dnt_status run_in_floats(const dnt_task *task, const dnt_task *wide) {
         if (!wide->inputs[i].data) return DNT_OUT_OF_MEMORY;
         convert(task->inputs[i], wide->inputs[i], task->inputs[i].c);
     }
-    if (!wide->output.data) return DNT_OUT_OF_MEMORY;
+    if (!wide->output.data || !wide->follower_output.data) return DNT_OUT_OF_MEMORY;
     DNT_TRY(dnt_cpu_run(wide, NULL));
-    dnt_tensor out = wide->output;
+    dnt_tensor made[DNT_MOST_OUTPUTS], results[DNT_MOST_OUTPUTS];
+    int count = dnt_results_of(wide, made);
+    dnt_results_of(task, results);
+    dnt_tensor last = made[count - 1];
     if (pretend.wrong_kernel && kernel_number(task->kernel) == pretend.wrong_kernel)
-        dnt_cpu_pixel(out, out.n - 1, out.h - 1, out.w - 1)[out.c - 1] += 0.1f;
-    int stored = task->op.kind == DNT_OP_COPY ? out.c + task->op.copy.zeros
-                                              : dnt_round_up(out.c, DNT_CHANNEL_PACK);
-    if (!convert(out, task->output, stored)) *task->overflow = 1;
+        dnt_cpu_pixel(last, last.n - 1, last.h - 1, last.w - 1)[last.c - 1] += 0.1f;
+    for (int i = 0; i < count; i++) {
+        int stored = task->op.kind == DNT_OP_COPY ? made[i].c + task->op.copy.zeros
+                                                  : dnt_round_up(made[i].c, DNT_CHANNEL_PACK);
+        if (!convert(made[i], results[i], stored)) *task->overflow = 1;
+    }
     return DNT_OK;
 }
 
@@ -100,10 +112,12 @@ static dnt_status run(const dnt_task *task, dnt_stream stream) {
     for (int i = 0; i < DNT_MOST_INPUTS; i++)
         wide.inputs[i] = floats_like(task->inputs[i]);
     wide.output = floats_like(task->output);
+    wide.follower_output = floats_like(task->follower_output);
     dnt_status status = run_in_floats(task, &wide);
     for (int i = 0; i < DNT_MOST_INPUTS; i++)
         free(wide.inputs[i].data);
     free(wide.output.data);
+    free(wide.follower_output.data);
     return status;
 }
 
@@ -185,6 +199,7 @@ const dnt_backend *pretend_card(void) {
     device.has_tensor_cores = has_tensor_cores;
     device.traits = traits;
     kernels = *card.kernels;
+    kernels.fuses = fuses;
     kernels.list = list;
     kernels.name = name;
     kernels.identify = identify;

@@ -6,8 +6,9 @@
 typedef struct {
     const char *identity;
     bool lacks_fp16;
-    int kernels;      /* for each convolution; the estimates make number 0 the default */
-    int wrong_kernel; /* its results are a little off; 0 for none */
+    bool joins_convolutions; /* it takes leads and followers */
+    int kernels;             /* for each convolution; the estimates make number 0 the default */
+    int wrong_kernel;        /* its last result is a little off; 0 for none */
     /* Executables then take their time but compute nothing, and neither do single tasks. */
     bool only_keeps_time;
     bool skips_launches; /* the same, for executables alone */

@@ -5,6 +5,9 @@
 #include "support/models.h"
 
 #define CONV(filters) "[convolutional]\nsize=3\npad=1\nactivation=leaky\nfilters=" #filters "\n"
+#define POINT(filters) "[convolutional]\nactivation=leaky\nfilters=" #filters "\n"
+#define DEPTHWISE(filters) CONV(filters) "groups=" #filters "\n"
+#define ROUTE(...) "[route]\nlayers=" #__VA_ARGS__ "\n"
 #define HEAD CONV(6) "[yolo]\nanchors=1,1\nclasses=1\n"
 
 static void free_graph(void *graph) {
@@ -14,12 +17,23 @@ static void free_program(void *program) {
     dnt_program_free(program);
 }
 
+static int leads_of(const dnt_op *op) {
+    return op->kind == DNT_OP_CONVOLVE ? op->convolution.lead_count : 0;
+}
+
+static bool joins_no_convolutions(const dnt_task *fused) {
+    return leads_of(&fused->op) == 0 && !dnt_has_follower(&fused->op);
+}
+
 static dnt_program *empty_program(const char *cfg, int batch) {
+    static dnt_backend backend;
+    static const dnt_kernel_table kernels = {joins_no_convolutions};
+    backend.kernels = &kernels;
     dnt_graph *graph = at_end(free_graph, scratch(sizeof *graph));
     OK(dnt_read_graph(write_text("passes.cfg", cfg), NULL, graph));
     dnt_program *program = at_end(free_program, scratch(sizeof *program));
-    *program = (dnt_program){
-        graph, {dnt_cpu_backend(), DNT_F16, graph->input.w, graph->input.h, batch, batch}};
+    *program =
+        (dnt_program){graph, {&backend, DNT_F16, graph->input.w, graph->input.h, batch, batch}};
     return program;
 }
 
@@ -31,19 +45,22 @@ static dnt_program *lowered(const char *layers) {
     return program;
 }
 
-/* A word for each step: a letter for its op, and for a convolution one for what is fused into it.
- */
+/* A word for each step: a letter for its op and, for a convolution, one for each thing that is
+ * fused into it. A follower is F if it alone reads the output, or else f. */
 static void check_steps(const dnt_program *program, const char *expected) {
     char *words = "";
     for (const dnt_step *step = program->steps; step < program->steps + program->step_count;
          step++) {
         bool convolves = step->op.kind == DNT_OP_CONVOLVE;
         dnt_ending ending = convolves ? step->op.convolution.ending : DNT_THEN_STORE;
-        words = format("%s %c%s%s", words, "CMVYRSAX"[step->op.kind],
-                       convolves && step->input_count > 1 ? "a" : "",
+        words = format("%s %.*s%c%s%s%s", words, leads_of(&step->op), "lll",
+                       "CMVYRSAX"[step->op.kind], convolves && step->input_count > 1 ? "a" : "",
                        ending == DNT_THEN_POOL       ? "m"
                        : ending == DNT_THEN_UPSAMPLE ? "u"
-                                                     : "");
+                                                     : "",
+                       !dnt_has_follower(&step->op)               ? ""
+                       : step->op.convolution.only_follower_reads ? "F"
+                                                                  : "f");
     }
     EXPECT(strcmp(words + 1, expected) == 0, "the steps are%s", words);
 }
@@ -78,12 +95,22 @@ TEST(passes_fuse_extends_a_convolution_for_its_only_reader) {
 
     check_fusion(CONV(8) "[shortcut]\nfrom=0\n" HEAD, "C A C", "C A C");
     check_fusion(CONV(8) CONV(8) "[shortcut]\nfrom=0\nalpha=2\n" HEAD, "C C A C", "C C A C");
-    check_fusion(CONV(8) CONV(8) "[shortcut]\nfrom=0\nactivation=relu\n" HEAD, "C C A C",
+    check_fusion(CONV(8) CONV(8) "[shortcut]\nfrom=0\nactivation=mish\n" HEAD, "C C A C",
                  "C C A C");
     check_fusion(CONV(8) CONV(16) "[shortcut]\nfrom=0\n" HEAD, "C C A C", "C C A C");
     check_fusion(CONV(8) "[upsample]\nscale=2\n" HEAD, "C Y C", "C Y C");
     check_fusion(CONV(16) "[route]\nlayers=0\ngroups=2\n[upsample]\n" HEAD, "C Y C", "C Y C");
     check_fusion(CONV(8) "[upsample]\n" HEAD "[route]\nlayers=0\n" HEAD, "C Y C C", "C Y C C");
+}
+
+TEST(passes_fuse_activates_the_sum_of_a_shortcut) {
+    for (dnt_activation activation = DNT_LINEAR; activation <= DNT_RELIE; activation++) {
+        const char *layers = format(CONV(8) CONV(8) "[shortcut]\nfrom=0\nactivation=%s\n" HEAD,
+                                    dnt_activation_name(activation));
+        const dnt_convolution_op *op =
+            &check_fusion(layers, "C C A C", "C Ca C")->steps[1].op.convolution;
+        CHECK(op->activation == DNT_LEAKY && op->sum_activation == activation);
+    }
 }
 
 TEST(passes_fuse_writes_sources_into_their_route) {
@@ -109,7 +136,7 @@ TEST(passes_fuse_chains_the_pools_of_spp) {
 }
 
 static bool refuses_pools(const dnt_task *fused) {
-    return fused->op.convolution.ending != DNT_THEN_POOL;
+    return joins_no_convolutions(fused) && fused->op.convolution.ending != DNT_THEN_POOL;
 }
 
 /* The tile that matches the batch is the cheapest. */
@@ -132,6 +159,136 @@ TEST(passes_follow_the_back_ends_answers) {
         for (int i = 0; i < program->step_count; i++)
             CHECK(program->steps[i].kernel.tile == batch);
     }
+}
+
+static dnt_program *check_fusion_with(dnt_kernel_table answers, const char *layers,
+                                      const char *after) {
+    dnt_program *program = lowered(layers);
+    dnt_backend *backend = scratch(sizeof *backend);
+    backend->kernels = memcpy(scratch(sizeof answers), &answers, sizeof answers);
+    program->target.backend = backend;
+    OK(dnt_fuse(program));
+    check_steps(program, after);
+    return program;
+}
+
+static bool takes_leads(const dnt_task *fused) {
+    return !dnt_has_follower(&fused->op);
+}
+
+static bool takes_only_two_leads(const dnt_task *fused) {
+    return takes_leads(fused) && leads_of(&fused->op) == 2;
+}
+
+TEST(passes_fuse_joins_a_run_of_convolutions) {
+    const dnt_kernel_table any = {takes_leads};
+    const dnt_step *step =
+        check_fusion_with(any, CONV(8) POINT(16) DEPTHWISE(16) HEAD, "lllC")->steps;
+    const dnt_convolution_op *op = &step->op.convolution;
+    CHECK(step->inputs[0].shape.c == 3 && step->output.shape.c == 6 && op->filter.inputs == 16);
+    CHECK(op->leads[0].filter.padded_inputs == 4 && op->leads[2].filter.groups == 16);
+    for (int part = 0; part < 4; part++)
+        CHECK(step->constants[dnt_constant_of_part(op, part)].layer == part);
+
+    check_fusion_with((dnt_kernel_table){takes_only_two_leads}, CONV(8) CONV(8) HEAD, "llC");
+    check_fusion_with(any, CONV(8) CONV(8) CONV(8) "[shortcut]\nfrom=0\n" HEAD, "C lCa C");
+    check_fusion_with(any, CONV(8) CONV(8) "[upsample]\n" HEAD, "lCu C");
+    check_fusion_with(any, CONV(8) CONV(8) "dilation=2\n" HEAD, "lC C");
+    check_fusion_with(any, CONV(8) CONV(8) ROUTE(0, 1) HEAD, "C C C");
+    check_fusion_with(any, CONV(16) ROUTE(0) "groups=2\n" HEAD, "C C");
+}
+
+/* A depthwise convolution, with or without a 1x1 on either side. */
+static bool takes_mobile_blocks(const dnt_task *fused) {
+    if (leads_of(&fused->op) == 0) return takes_leads(fused);
+    dnt_task parts[DNT_MOST_PARTS];
+    char kinds[DNT_MOST_PARTS + 1] = "";
+    for (int i = 0, count = dnt_take_apart(fused, parts); i < count; i++) {
+        const dnt_convolution_op *op = &parts[i].op.convolution;
+        kinds[i] = "-pd"[dnt_is_depthwise(op->filter) ? 2 : dnt_is_pointwise(op->window)];
+    }
+    return takes_leads(fused) && strstr("pdp", kinds);
+}
+
+static bool takes_mobile_blocks_and_pairs(const dnt_task *fused) {
+    return takes_mobile_blocks(fused) || (takes_leads(fused) && leads_of(&fused->op) == 1);
+}
+
+TEST(passes_fuse_keeps_the_widest_tensors_out_of_memory) {
+    const dnt_kernel_table blocks = {takes_mobile_blocks};
+    check_fusion_with(
+        blocks, CONV(8) POINT(32) DEPTHWISE(32) POINT(8) POINT(32) DEPTHWISE(32) POINT(8) HEAD,
+        "C llC llC C");
+    check_fusion_with(blocks, CONV(8) DEPTHWISE(8) POINT(8) DEPTHWISE(8) POINT(8) HEAD,
+                      "C lC lC C");
+    check_fusion_with((dnt_kernel_table){takes_mobile_blocks_and_pairs},
+                      CONV(8) POINT(32) DEPTHWISE(32) POINT(8) HEAD, "C llC C");
+}
+
+static bool takes_followers(const dnt_task *fused) {
+    return leads_of(&fused->op) == 0;
+}
+
+TEST(passes_fuse_gives_a_convolution_the_1x1_that_follows) {
+    const dnt_kernel_table any = {takes_followers};
+    check_fusion_with(any, CONV(8) POINT(8) HEAD, "CF C");
+    check_fusion_with(
+        any, CONV(8) CONV(8) "[shortcut]\nfrom=0\n" POINT(8) CONV(8) "[shortcut]\nfrom=2\n" HEAD,
+        "C Caf Ca C");
+    check_fusion_with(any, CONV(8) POINT(8) ROUTE(0, 1) HEAD, "Cf C");
+    check_fusion_with(any, CONV(6) "[yolo]\nanchors=1,1\nclasses=1\n" ROUTE(0) POINT(8) HEAD,
+                      "Cf C");
+    check_fusion_with(any, CONV(8) POINT(8) POINT(8) POINT(8) POINT(8) HEAD, "CF CF C C");
+    const dnt_step *step =
+        check_fusion_with(any, CONV(32) ROUTE(0) "groups=2\ngroup_id=1\n" POINT(8) HEAD, "CF C")
+            ->steps;
+    CHECK(step->op.convolution.follower_channel == 16 && step->follower_output.shape.c == 8);
+    CHECK(step->constants[DNT_FOLLOWER_CONSTANT].layer == 2);
+
+    check_fusion_with(any, CONV(8) POINT(8) "groups=2\n" HEAD, "C C C");
+    check_fusion_with(any, CONV(8) POINT(8) "stride=2\n" HEAD, "C C C");
+    check_fusion_with(any, CONV(8) POINT(8) "[upsample]\n" HEAD, "C Cu C");
+    check_fusion_with(any, CONV(8) "[upsample]\n" POINT(8) HEAD, "Cu C C");
+    check_fusion_with(any, CONV(8) CONV(8) ROUTE(0, 1) POINT(8) HEAD, "C C C C");
+}
+
+/* A follower has no kernel at batch 1, loses at 2, and wins at 3. */
+static int list_followers_by_batch(const dnt_task *task,
+                                   dnt_candidate candidates[DNT_MOST_CANDIDATES]) {
+    bool follows = dnt_has_follower(&task->op);
+    candidates[0] = (dnt_candidate){{.tile = follows}, follows ? 45 - 10 * task->output.n : 10};
+    return !follows || task->output.n > 1;
+}
+
+TEST(passes_choose_parts_a_follower_that_does_not_pay) {
+    for (int batch = 1; batch <= 3; batch++) {
+        dnt_program *program = check_fusion_with(
+            (dnt_kernel_table){takes_followers, list_followers_by_batch},
+            CONV(32) ROUTE(0) "groups=2\ngroup_id=1\n" POINT(8) CONV(8) POINT(8) HEAD, "CF CF C");
+        program->target.batch = batch;
+        OK(dnt_choose_kernels(program));
+        check_steps(program, batch == 3 ? "CF CF C" : "C C C C C");
+        const dnt_step *second = &program->steps[1];
+        CHECK(program->steps->kernel.tile == (batch == 3));
+        CHECK(batch == 3 || (second->layer == 2 && second->constants->layer == 2 &&
+                             second->inputs[0].channel == 16 && second->inputs[0].shape.c == 16));
+    }
+}
+
+TEST(passes_place_and_schedule_know_a_followers_output) {
+    dnt_program *program =
+        check_fusion_with((dnt_kernel_table){takes_followers},
+                          CONV(8) POINT(8) HEAD ROUTE(0) CONV(8) POINT(8) HEAD, "Cf C CF C");
+    OK(dnt_assign_branches(program));
+    OK(dnt_place_buffers(program));
+    OK(dnt_schedule(program));
+    const dnt_step *steps = program->steps;
+    for (int i = 0; i < 4; i++)
+        CHECK(steps[i].branch == (i == 1 ? DNT_SIDE_BRANCH : DNT_MAIN_BRANCH));
+    CHECK(steps[1].dependency_count == 1 && steps[1].dependencies[0] == 0);
+    const dnt_buffer *first = &program->buffers[steps[2].output.buffer],
+                     *second = &program->buffers[steps[2].follower_output.buffer];
+    CHECK(first->bytes > 0 && second->bytes > 0 && first->offset != second->offset);
 }
 
 TEST(passes_place_reuses_memory_after_its_last_reader) {

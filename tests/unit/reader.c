@@ -119,10 +119,13 @@ TEST(reader_compiles_every_yolov2_and_yolov3_that_darknet_ships) {
         dnt_program program;
         OK(dnt_read_graph(cfgs->gl_pathv[i], NULL, &graph));
         OK(dnt_compile(&graph, (dnt_target){dnt_cpu_backend(), DNT_F16, 416, 416, 1, 1}, &program));
+        int convolutions = program.step_count;
+        for (const dnt_step *s = program.steps; s < program.steps + program.step_count; s++)
+            convolutions += s->op.convolution.lead_count + s->op.convolution.has_follower;
         /* Every shortcut, upsample and route of YOLOv3 is folded into one of its 75 convolutions.
          */
         if (strstr(cfgs->gl_pathv[i], "/yolov3.cfg"))
-            CHECK(program.step_count == 75 && program.arena_bytes < 25 << 20);
+            CHECK(convolutions == 75 && program.arena_bytes < 25 << 20);
         dnt_program_free(&program);
         dnt_graph_free(&graph);
     }

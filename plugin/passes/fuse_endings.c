@@ -1,0 +1,41 @@
+/* Lets a convolution do the next step's work before it stores its result. */
+#include "passes/fusion.h"
+
+/* These are a slope below zero and no more, which costs an epilogue next to nothing. */
+static bool is_rectifier(dnt_activation activation) {
+    return activation == DNT_LINEAR || activation == DNT_LEAKY || activation == DNT_RELU ||
+           activation == DNT_RELIE;
+}
+
+static bool is_plain_shortcut(const dnt_step *step) {
+    return step->op.kind == DNT_OP_ADD && step->input_count == 2 &&
+           is_rectifier(step->op.elementwise.activation) && !step->constants[1].exists &&
+           step->inputs[1].shape.c >= step->output.shape.c;
+}
+
+static bool extend(const dnt_program *program, dnt_step *convolution, const dnt_step *next) {
+    if (!dnt_is_bare_convolution(convolution)) return false;
+    dnt_step fused = *convolution;
+    fused.output = next->output;
+    if (is_plain_shortcut(next)) {
+        fused.inputs[fused.input_count++] = next->inputs[1];
+        fused.op.convolution.sum_activation = next->op.elementwise.activation;
+    } else if (dnt_is_halving_max_pool(next)) {
+        fused.op.convolution.ending = DNT_THEN_POOL;
+    } else if (dnt_is_plain_copy(next, 2)) {
+        fused.op.convolution.ending = DNT_THEN_UPSAMPLE;
+    } else {
+        return false;
+    }
+    if (!dnt_is_only_reader(program, convolution, next) || !dnt_backend_fuses(program, &fused))
+        return false;
+    *convolution = fused;
+    return true;
+}
+
+dnt_status dnt_extend_convolutions(dnt_program *program) {
+    for (int i = 1; i < program->step_count; i++)
+        if (extend(program, &program->steps[i - 1], &program->steps[i]))
+            dnt_drop_step(&program->steps[i]);
+    return DNT_OK;
+}
