@@ -9,7 +9,7 @@
 
 #include <setjmp.h>
 
-enum { DNT_NAME_ROOM = 96, DNT_CASE_ROOM = 320, DNT_FAILURE_ROOM = 512, DNT_MOST_FAMILIES = 64 };
+enum { DNT_NAME_ROOM = 96, DNT_CASE_ROOM = 640, DNT_FAILURE_ROOM = 832, DNT_MOST_FAMILIES = 64 };
 
 typedef struct {
     char name[DNT_NAME_ROOM];

@@ -1,5 +1,6 @@
 #include "check/twins.h"
 
+#include "core/parts.h"
 #include "cpu/reference/reference.h"
 
 #include <stdio.h>
@@ -73,14 +74,14 @@ static bool is_poison(const dnt_exam *exam, const dnt_twin *out, size_t start, s
     return start == end;
 }
 
-static void expect_surroundings(dnt_exam *exam, const dnt_twin *out, int padding) {
+static void expect_surroundings(dnt_exam *exam, const dnt_twin *out, int padding, bool is_needed) {
     size_t untouched = 0;
     for (int pixel = 0; pixel < dnt_pixels(out->host); pixel++) {
         size_t first = (size_t)pixel * out->host.pitch + out->margin;
         if (!is_poison(exam, out, untouched, first))
             dnt_fail_case(exam, "it wrote before the channels of pixel %d", pixel);
         untouched = first + out->host.c + padding;
-        for (size_t i = first + out->host.c; i < untouched; i++)
+        for (size_t i = first + out->host.c; i < untouched && is_needed; i++)
             if (!isfinite(fetched_value(exam, out, i)))
                 dnt_fail_case(exam, "the padding of pixel %d is not finite", pixel);
     }
@@ -93,7 +94,13 @@ void dnt_expect_twin(dnt_exam *exam, dnt_twin out, int padding, float tolerance)
     dnt_fetch_into(exam, out.fetched, device_start(out), guarded_bytes(out.device));
     for (int pixel = 0; pixel < dnt_pixels(out.host); pixel++)
         if (!has_values(exam, &out, pixel, tolerance)) return;
-    expect_surroundings(exam, &out, padding);
+    expect_surroundings(exam, &out, padding, true);
+}
+
+/* A kernel may write an output that nothing needs, but nothing around it. */
+static void expect_unneeded_twin(dnt_exam *exam, dnt_twin out, int padding) {
+    dnt_fetch_into(exam, out.fetched, device_start(out), guarded_bytes(out.device));
+    expect_surroundings(exam, &out, padding, false);
 }
 
 dnt_twin_task dnt_task_of_twins(const dnt_exam *exam, dnt_op op, dnt_twin in, dnt_twin other,
@@ -111,28 +118,71 @@ static void begin_kernel(dnt_exam *exam, const dnt_task *task, const char *descr
     snprintf(family, sizeof family, "%.*s in %s", (int)strcspn(name, " "), name,
              dnt_type_name(task->output.type));
     dnt_tensor in = task->inputs[0], out = task->output;
-    dnt_begin_case(exam, family, "<%s> on %d of %dx%dx%d to %dx%dx%d, %s", name, in.n, in.w, in.h,
-                   in.c, out.w, out.h, out.c, description);
+    dnt_begin_case(exam, family, "<%s> on %d of %dx%dx%d to %dx%dx%d, %s%s", name, in.n, in.w, in.h,
+                   in.c, out.w, out.h, out.c, description, task->reversed ? ", reversed" : "");
 }
 
-static int padding_of(const dnt_task *task) {
-    return task->op.kind == DNT_OP_COPY
-               ? task->op.copy.zeros
-               : dnt_round_up(task->output.c, DNT_CHANNEL_PACK) - task->output.c;
+static int padding_of(dnt_tensor tensor) {
+    return dnt_round_up(tensor.c, DNT_CHANNEL_PACK) - tensor.c;
 }
 
-void dnt_try_every_kernel(dnt_exam *exam, dnt_twin_task task, float tolerance,
-                          const char *description) {
+/* A copy of the host's values, as they are once they have been stored as `type`. */
+static dnt_tensor rounded(dnt_exam *exam, dnt_tensor host, dnt_type type) {
+    size_t count = (size_t)(dnt_pixels(host) - 1) * host.pitch + host.c;
+    void *stored = dnt_borrow(exam, count * dnt_type_bytes(type));
+    for (size_t i = 0; i < count; i++)
+        dnt_cpu_store_float(stored, type, i, ((const float *)host.data)[i]);
+    host.data = dnt_as_floats(exam, stored, type, count);
+    return host;
+}
+
+/* Fused convolutions are held to what they would give as steps of their own. */
+static void run_reference(dnt_exam *exam, const dnt_task *host, dnt_type type) {
+    dnt_task parts[DNT_MOST_PARTS] = {*host};
+    int count = host->op.kind == DNT_OP_CONVOLVE ? dnt_take_apart(host, parts) : 1;
+    for (dnt_task *part = parts; part < parts + count; part++) {
+        if (part > parts) part->inputs[0] = rounded(exam, part->inputs[0], type);
+        if (!part->output.data)
+            part[1].inputs[0].data = part->output.data = dnt_borrow(
+                exam, dnt_pixel_offset(part->output, part->output.n, 0, 0) * sizeof(float));
+        dnt_must(exam, dnt_cpu_run(part, NULL));
+    }
+}
+
+static void poison(dnt_exam *exam, dnt_twin out) {
+    if (!out.poison) return;
+    dnt_must(exam, exam->backend->memory->copy(device_start(out), out.poison,
+                                               guarded_bytes(out.device), exam->stream));
+}
+
+static void expect_outputs(dnt_exam *exam, const dnt_twin_task *task, float tolerance) {
+    const dnt_op *op = &task->device.op;
+    /* Values in between may round the other way, which moves each by up to 1e-3 of itself. */
+    float widening = task->out.device.type == DNT_F16 ? 1.5e-3f : tolerance;
+    if (op->kind == DNT_OP_CONVOLVE) tolerance += widening * (float)op->convolution.lead_count;
+    int padding = op->kind == DNT_OP_COPY ? op->copy.zeros : padding_of(task->out.device);
+    if (dnt_has_follower(op) && op->convolution.only_follower_reads)
+        expect_unneeded_twin(exam, task->out, padding);
+    else
+        dnt_expect_twin(exam, task->out, padding, tolerance);
+    if (dnt_has_follower(op))
+        dnt_expect_twin(exam, task->follower_out, padding_of(task->follower_out.device),
+                        tolerance + widening);
+}
+
+int dnt_try_every_kernel(dnt_exam *exam, dnt_twin_task task, float tolerance,
+                         const char *description) {
     const dnt_backend *backend = exam->backend;
-    dnt_must(exam, dnt_cpu_run(&task.host, NULL));
     dnt_candidate *candidates = dnt_borrow(exam, DNT_MOST_CANDIDATES * sizeof *candidates);
-    for (int i = 0, count = backend->kernels->list(&task.device, candidates); i < count; i++) {
+    int count = backend->kernels->list(&task.device, candidates);
+    if (count > 0 && !task.overflows) run_reference(exam, &task.host, task.device.output.type);
+    for (int i = 0; i < count; i++) {
         task.device.kernel = candidates[i].kernel;
         task.device.reversed = DNT_ANY(exam, false, true);
         begin_kernel(exam, &task.device, description);
         *exam->overflow = 0;
-        dnt_must(exam, backend->memory->copy(device_start(task.out), task.out.poison,
-                                             guarded_bytes(task.out.device), exam->stream));
+        poison(exam, task.out);
+        poison(exam, task.follower_out);
         /* A kernel that cannot start is no reason to leave out the others. */
         dnt_status status = backend->execution->run(&task.device, exam->stream);
         if (status == DNT_NO_MEMORY) dnt_must(exam, status);
@@ -141,6 +191,7 @@ void dnt_try_every_kernel(dnt_exam *exam, dnt_twin_task task, float tolerance,
         if (*exam->overflow != task.overflows)
             dnt_fail_case(exam, "it %s the overflow flag",
                           task.overflows ? "did not raise" : "raised");
-        if (!task.overflows) dnt_expect_twin(exam, task.out, padding_of(&task.device), tolerance);
+        if (!task.overflows) expect_outputs(exam, &task, tolerance);
     }
+    return count;
 }

@@ -23,13 +23,15 @@ void dnt_expect_twin(dnt_exam *exam, dnt_twin out, int padding, float tolerance)
 
 typedef struct {
     dnt_task host, device;
-    dnt_twin out;
+    dnt_twin out, follower_out;
     bool overflows; /* then the flag is expected in place of a result */
 } dnt_twin_task;
 
 /* Without constants. */
 dnt_twin_task dnt_task_of_twins(const dnt_exam *exam, dnt_op op, dnt_twin in, dnt_twin other,
                                 dnt_twin out);
-/* Each kernel that the back end lists is a case, which goes by its name and the description. */
-void dnt_try_every_kernel(dnt_exam *exam, dnt_twin_task task, float tolerance,
-                          const char *description);
+/* Each kernel that the back end lists is a case, which goes by its name and the description.
+ * Returns their number. The tolerance is for one op, and widens with each rounded result that an
+ * output is computed from. */
+int dnt_try_every_kernel(dnt_exam *exam, dnt_twin_task task, float tolerance,
+                         const char *description);

@@ -1,6 +1,7 @@
 #include "support/spoiled.h"
 
 #include "check/check.h"
+#include "core/parts.h"
 #include "cpu/reference/reference.h"
 #include "support/exams.h"
 
@@ -30,7 +31,7 @@ static dnt_status nudge(const char *family, void *data, dnt_type type, dnt_strea
 }
 
 static dnt_status run(const dnt_task *task, dnt_stream stream) {
-    dnt_tensor out = task->output;
+    dnt_tensor out = dnt_has_follower(&task->op) ? task->follower_output : task->output;
     char name[80], family[96];
     real->kernels->name(task->kernel, name, sizeof name);
     snprintf(family, sizeof family, "%.*s in %s", (int)strcspn(name, " "), name,

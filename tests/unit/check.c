@@ -22,8 +22,10 @@ static void expect_text(const char *report, const char *wanted) {
 }
 
 TEST(check_passes_a_sound_card_and_describes_it) {
+    const dnt_backend *card = pretend_card();
+    pretend.joins_convolutions = true;
     const char *report =
-        passed_report(pretend_card(), NULL, is_quick_run() ? DNT_SMALL_CASES : DNT_ALL_CASES);
+        passed_report(card, NULL, is_quick_run() ? DNT_SMALL_CASES : DNT_ALL_CASES);
     const char *facts[] = {DNT_VERSION,
                            "no driver",
                            "Pretend Card (8 GB), number 0",
@@ -80,7 +82,8 @@ TEST(check_stops_at_a_fault_that_takes_the_card_down) {
     card.streams = &streams;
     finishes_left = 2;
     const char *report = expect_blame(&card, "even in fp16");
-    expect_text(report, "+leaky: an illegal address");
+    expect_text(report, ": an illegal address");
+    expect_text(report, "+leaky");
     expect_text(report, "the other cases did not run");
     expect_text(report, "1 of 2 cases passed");
 }
