@@ -24,6 +24,7 @@ static void print_convolution(FILE *out, const dnt_layer *layer, dnt_filter_role
             : layer->batch_normalize ? " +batch norm"
                                      : "");
     print_activation(out, op->activation);
+    if (role == DNT_JOINT_FILTER) fprintf(out, " +sibling");
     if (part->input_count > 1) fprintf(out, " +shortcut");
     print_activation(out, op->sum_activation);
     fprintf(out, "%s", dnt_ending_suffix(op->ending));

@@ -73,7 +73,7 @@ size_t dnt_constant_bytes(const dnt_graph *graph, const dnt_shape *shapes,
                           const dnt_backend *backend, dnt_type type, int index,
                           dnt_filter_role role) {
     const dnt_layer *layer = &graph->layers[index];
-    if (dnt_has_filter(layer, role))
+    if (dnt_has_filter(graph, index, role))
         return dnt_align(
             backend->filters->bytes(dnt_layer_filter(graph, shapes, index, role), type));
     if (role != DNT_OWN_FILTER) return 0;
@@ -111,10 +111,12 @@ static dnt_status pack_layers(packer *p, dnt_constants *constants) {
     size_t total = 0, most_floats = 1, most_staged = 0;
     for (int i = 0; i < graph->count; i++)
         for (dnt_filter_role role = 0; role < DNT_FILTER_ROLES; role++) {
-            total += dnt_constant_bytes(graph, p->shapes, backend, p->type, i, role);
+            size_t bytes = dnt_constant_bytes(graph, p->shapes, backend, p->type, i, role);
+            if (bytes == 0) continue;
+            total += bytes;
             dnt_filter_shape filter = dnt_layer_filter(graph, p->shapes, i, role);
             size_t floats = shortcut_floats(&graph->layers[i], dnt_shape_of(p->shapes, i)) +
-                            DNT_FOLDED_FLOATS * (size_t)filter.outputs;
+                            dnt_folded_floats(filter, role);
             size_t staged = dnt_filter_weights(filter) + 2 * (size_t)filter.outputs;
             if (floats > most_floats) most_floats = floats;
             if (staged > most_staged) most_staged = staged;

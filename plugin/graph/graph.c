@@ -70,13 +70,15 @@ int dnt_padded_input_channels(const dnt_graph *graph) {
     return thin ? 4 : dnt_round_up(graph->input.c, DNT_CHANNEL_PACK);
 }
 
-bool dnt_has_filter(const dnt_layer *layer, dnt_filter_role role) {
+bool dnt_has_filter(const dnt_graph *graph, int index, dnt_filter_role role) {
+    const dnt_layer *layer = &graph->layers[index];
+    if (role == DNT_JOINT_FILTER) return dnt_find_siblings(graph, index, (int[2]){0});
     if (role == DNT_BLUR_FILTER) return layer->blur_size > 0;
     return layer->kind == DNT_LAYER_CONVOLUTION || layer->kind == DNT_LAYER_BATCH_NORM;
 }
 
 static bool has_stored_weights(const dnt_layer *layer, dnt_filter_role role) {
-    return role == DNT_OWN_FILTER && layer->kind == DNT_LAYER_CONVOLUTION;
+    return role != DNT_BLUR_FILTER && layer->kind == DNT_LAYER_CONVOLUTION;
 }
 
 dnt_filter_shape dnt_layer_filter(const dnt_graph *graph, const dnt_shape *shapes, int index,
@@ -91,7 +93,10 @@ dnt_filter_shape dnt_layer_filter(const dnt_graph *graph, const dnt_shape *shape
     int inputs = dnt_shape_of(shapes, layer->sources[0]).c;
     int padded =
         index == 0 ? dnt_padded_input_channels(graph) : dnt_round_up(inputs, DNT_CHANNEL_PACK);
-    return (dnt_filter_shape){inputs, layer->filters, layer->groups, layer->size, padded};
+    int outputs = layer->filters, siblings[2];
+    if (role == DNT_JOINT_FILTER && dnt_find_siblings(graph, index, siblings))
+        outputs = graph->layers[siblings[0]].filters + graph->layers[siblings[1]].filters;
+    return (dnt_filter_shape){inputs, outputs, layer->groups, layer->size, padded};
 }
 
 dnt_head dnt_sized_head(dnt_head head, dnt_shape grid, dnt_shape input) {
@@ -114,14 +119,16 @@ static const float *fill_binomial_weights(dnt_filter_shape shape, float *weights
     return weights;
 }
 
-dnt_filter_source dnt_fold_filter(const dnt_graph *graph, const dnt_shape *shapes, int index,
-                                  dnt_filter_role role, float *floats) {
-    dnt_filter_shape shape = dnt_layer_filter(graph, shapes, index, role);
+static const dnt_layer *owner_of_weights(const dnt_graph *graph, int index) {
     const dnt_layer *owner = &graph->layers[index];
     while (owner->shared)
         owner = &graph->layers[owner->shared - 1];
-    float *scales = floats, *biases = floats + shape.outputs;
-    for (int f = 0; f < shape.outputs; f++) {
+    return owner;
+}
+
+static void fold_batch_norm(const dnt_layer *owner, dnt_filter_role role, int outputs,
+                            float *scales, float *biases) {
+    for (int f = 0; f < outputs; f++) {
         double scale = 1, bias = role == DNT_OWN_FILTER ? owner->biases[f] : 0;
         if (role == DNT_OWN_FILTER && owner->batch_normalize) {
             scale = owner->scales[f] / sqrt(owner->variances[f] + 1e-5);
@@ -130,9 +137,32 @@ dnt_filter_source dnt_fold_filter(const dnt_graph *graph, const dnt_shape *shape
         scales[f] = (float)scale;
         biases[f] = (float)bias;
     }
-    const float *weights = has_stored_weights(owner, role)
-                               ? owner->weights
-                               : fill_binomial_weights(shape, biases + shape.outputs);
+}
+
+size_t dnt_folded_floats(dnt_filter_shape shape, dnt_filter_role role) {
+    size_t weights = role == DNT_JOINT_FILTER ? shape.inputs : 3 * 3;
+    return (2 + weights) * shape.outputs;
+}
+
+dnt_filter_source dnt_fold_filter(const dnt_graph *graph, const dnt_shape *shapes, int index,
+                                  dnt_filter_role role, float *floats) {
+    dnt_filter_shape shape = dnt_layer_filter(graph, shapes, index, role);
+    float *scales = floats, *biases = scales + shape.outputs, *made = biases + shape.outputs;
+    int siblings[2];
+    if (role == DNT_JOINT_FILTER && dnt_find_siblings(graph, index, siblings)) {
+        for (int i = 0, at = 0; i < 2; at += graph->layers[siblings[i++]].filters) {
+            const dnt_layer *owner = owner_of_weights(graph, siblings[i]);
+            int outputs = graph->layers[siblings[i]].filters;
+            fold_batch_norm(owner, DNT_OWN_FILTER, outputs, scales + at, biases + at);
+            memcpy(made + (size_t)at * shape.inputs, owner->weights,
+                   (size_t)outputs * shape.inputs * sizeof *made);
+        }
+        return (dnt_filter_source){shape, made, scales, biases};
+    }
+    const dnt_layer *owner = owner_of_weights(graph, index);
+    fold_batch_norm(owner, role, shape.outputs, scales, biases);
+    const float *weights =
+        has_stored_weights(owner, role) ? owner->weights : fill_binomial_weights(shape, made);
     return (dnt_filter_source){shape, weights, scales, biases};
 }
 

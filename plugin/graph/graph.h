@@ -117,20 +117,29 @@ dnt_activation dnt_find_activation(const char *name);
 /* The channels stored for a pixel of the network's input. */
 int dnt_padded_input_channels(const dnt_graph *graph);
 
-/* A [batchnorm] and a blur both run as depthwise convolutions, whose weights no file holds. */
-typedef enum { DNT_OWN_FILTER, DNT_BLUR_FILTER, DNT_FILTER_ROLES } dnt_filter_role;
+/* A [batchnorm] and a blur both run as depthwise convolutions, whose weights no file holds. A joint
+ * filter is those of two siblings, one behind the other. It belongs to the earlier layer. */
+typedef enum {
+    DNT_OWN_FILTER,
+    DNT_BLUR_FILTER,
+    DNT_JOINT_FILTER,
+    DNT_FILTER_ROLES
+} dnt_filter_role;
 
-bool dnt_has_filter(const dnt_layer *layer, dnt_filter_role role);
+/* Whether this layer and a later one can run as one convolution. Gives the two in the order of
+ * their channels. */
+bool dnt_find_siblings(const dnt_graph *graph, int index, int siblings[2]);
+bool dnt_has_filter(const dnt_graph *graph, int index, dnt_filter_role role);
 dnt_filter_shape dnt_layer_filter(const dnt_graph *graph, const dnt_shape *shapes, int index,
                                   dnt_filter_role role);
 /* A head with its grid, and its anchors as fractions of `input`. */
 dnt_head dnt_sized_head(dnt_head head, dnt_shape grid, dnt_shape input);
 
 /* A filter's weights, its own or shared, with batch norm as one scale and one bias an output.
- * `floats` has room for DNT_FOLDED_FLOATS an output. */
-enum { DNT_FOLDED_FLOATS = 2 + 3 * 3 };
+ * `floats` has room for dnt_folded_floats. */
 dnt_filter_source dnt_fold_filter(const dnt_graph *graph, const dnt_shape *shapes, int index,
                                   dnt_filter_role role, float *floats);
+size_t dnt_folded_floats(dnt_filter_shape shape, dnt_filter_role role);
 bool dnt_is_weighted(const dnt_layer *shortcut);
 /* What a shortcut multiplies a channel of one of its sources by. */
 float dnt_shortcut_weight(const dnt_layer *shortcut, const dnt_shape *shapes, int source,

@@ -13,29 +13,30 @@ static bool is_plain_shortcut(const dnt_step *step) {
            step->inputs[1].shape.c >= step->output.shape.c;
 }
 
-static bool extend(const dnt_program *program, dnt_step *convolution, const dnt_step *next) {
+bool dnt_extend_convolution(const dnt_program *program, const dnt_step *convolution,
+                            const dnt_step *next, dnt_step *fused) {
     if (!dnt_is_bare_convolution(convolution)) return false;
-    dnt_step fused = *convolution;
-    fused.output = next->output;
+    *fused = *convolution;
+    fused->output = next->output;
     if (is_plain_shortcut(next)) {
-        fused.inputs[fused.input_count++] = next->inputs[1];
-        fused.op.convolution.sum_activation = next->op.elementwise.activation;
+        fused->inputs[fused->input_count++] = next->inputs[1];
+        fused->op.convolution.sum_activation = next->op.elementwise.activation;
     } else if (dnt_is_halving_max_pool(next)) {
-        fused.op.convolution.ending = DNT_THEN_POOL;
+        fused->op.convolution.ending = DNT_THEN_POOL;
     } else if (dnt_is_plain_copy(next, 2)) {
-        fused.op.convolution.ending = DNT_THEN_UPSAMPLE;
+        fused->op.convolution.ending = DNT_THEN_UPSAMPLE;
     } else {
         return false;
     }
-    if (!dnt_is_only_reader(program, convolution, next) || !dnt_backend_fuses(program, &fused))
-        return false;
-    *convolution = fused;
-    return true;
+    return dnt_is_only_reader(program, convolution, next) && dnt_backend_fuses(program, fused);
 }
 
 dnt_status dnt_extend_convolutions(dnt_program *program) {
-    for (int i = 1; i < program->step_count; i++)
-        if (extend(program, &program->steps[i - 1], &program->steps[i]))
-            dnt_drop_step(&program->steps[i]);
+    for (int i = 0; i + 1 < program->step_count; i++) {
+        dnt_step *step = &program->steps[i], fused;
+        if (!dnt_extend_convolution(program, step, step + 1, &fused)) continue;
+        *step = fused;
+        dnt_drop_step(step + 1);
+    }
     return DNT_OK;
 }

@@ -2,6 +2,22 @@
 
 #include <string.h>
 
+static void move_view(dnt_view *view, int from, int to, int channel) {
+    if (view->buffer != from) return;
+    view->buffer = to;
+    view->channel += channel;
+}
+
+void dnt_move_buffer(dnt_program *program, int from, int to, int channel) {
+    for (dnt_step *step = program->steps; step < program->steps + program->step_count; step++) {
+        for (int input = 0; input < step->input_count; input++)
+            move_view(&step->inputs[input], from, to, channel);
+        move_view(&step->output, from, to, channel);
+    }
+    for (int i = 0; i <= program->graph->count; i++)
+        move_view(&program->views[i], from, to, channel);
+}
+
 int dnt_count_readers(const dnt_program *program, dnt_view view) {
     int count = 0;
     for (const dnt_step *step = program->steps; step < program->steps + program->step_count; step++)

@@ -5,7 +5,9 @@
 /* In the order in which they run. */
 dnt_pass dnt_chain_pools;
 dnt_pass dnt_extend_convolutions;
+dnt_pass dnt_pool_route_sources;
 dnt_pass dnt_remove_route_copies;
+dnt_pass dnt_join_siblings;
 dnt_pass dnt_attach_leads;
 dnt_pass dnt_attach_followers;
 
@@ -13,6 +15,12 @@ dnt_pass dnt_attach_followers;
 static inline void dnt_drop_step(dnt_step *step) {
     step->input_count = 0;
 }
+
+/* All views of buffer `from` become views of buffer `to`, so many channels further on. */
+void dnt_move_buffer(dnt_program *program, int from, int to, int channel);
+/* Makes the step that also does the work of `next`, if there can be one. */
+bool dnt_extend_convolution(const dnt_program *program, const dnt_step *convolution,
+                            const dnt_step *next, dnt_step *fused);
 
 /* The inputs and heads that have some of the view's channels. */
 int dnt_count_readers(const dnt_program *program, dnt_view view);

@@ -34,7 +34,7 @@ static dnt_status lay_out(const dnt_graph *graph, const float *floats, size_t *u
     for (int i = 0; i < graph->count; i++) {
         dnt_layer layer = graph->layers[i];
         int inputs = dnt_shape_of(shapes, layer.sources[0]).c;
-        if (dnt_has_filter(&layer, DNT_OWN_FILTER) && !layer.shared)
+        if (dnt_has_filter(graph, i, DNT_OWN_FILTER) && !layer.shared)
             lay_out_filter(&layer, inputs, floats, used);
         if (layer.mix != DNT_UNWEIGHTED)
             layer.weights =

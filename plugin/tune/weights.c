@@ -59,7 +59,7 @@ static void invent_layers(const dnt_graph *graph, const dnt_shape *shapes, float
     sizes[DNT_NETWORK_INPUT] = SIZE_OF_NOISE;
     for (int i = 0; i < graph->count; i++) {
         const dnt_layer *layer = &graph->layers[i];
-        if (dnt_has_filter(layer, DNT_OWN_FILTER))
+        if (dnt_has_filter(graph, i, DNT_OWN_FILTER))
             invent_filter(layer, dnt_layer_filter(graph, shapes, i, DNT_OWN_FILTER),
                           sizes[layer->sources[0]], &seed);
         size_t channels = layer->mix == DNT_PER_CHANNEL ? dnt_shape_of(shapes, i).c : 1;

@@ -145,7 +145,8 @@ static dnt_status fit_convolution(const dnt_network *network, int index, const d
     const dnt_layer *layer = &graph->layers[index];
     sums measured = {0};
     void *staging = NULL;
-    float *floats = calloc(layer->filters, DNT_FOLDED_FLOATS * sizeof(float));
+    float *floats =
+        calloc(dnt_folded_floats(task->op.convolution.filter, DNT_OWN_FILTER), sizeof(float));
     dnt_status status = !floats         ? DNT_OUT_OF_MEMORY
                         : layer->shared ? DNT_OK
                                         : measure(network, *task, &measured);

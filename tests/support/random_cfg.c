@@ -117,6 +117,27 @@ static void add_spp(builder *b) {
     add(b, (dnt_shape){shape.w, shape.h, 3 * shape.c}, "[route]\nlayers=-1,-3,-4");
 }
 
+/* Two 1x1s of one tensor, which meet again in a route. */
+static void add_csp_block(builder *b) {
+    const char *activation = any_activation(b);
+    int earlier = b->count, later = earlier + 2, last = later + 1;
+    dnt_shape input = b->now;
+    add_plain_convolution(b, PICK(8, 8, 16, 20), 1, activation);
+    add(b, input, "[route]\nlayers=-2");
+    add_plain_convolution(b, PICK(8, 8, 16, 20), 1, activation);
+    add_plain_convolution(b, PICK(8, 16), PICK(1, 3), "leaky");
+    const int orders[][3] = {
+        {last, earlier, later}, {earlier, last, later}, {later, earlier, last}};
+    const int *order = orders[PICK(0, 1, 2)];
+    char *layers = "";
+    input.c = 0;
+    for (int i = 0, count = PICK(2, 2, 3); i < count; i++) {
+        layers = format("%s%s%d", layers, i ? "," : "", order[i]);
+        input.c += b->shapes[order[i]].c;
+    }
+    add(b, input, format("[route]\nlayers=%s", layers));
+}
+
 /* No later layer may name it, since darknet then reads it at its size before the blur. */
 static void add_antialiased(builder *b) {
     bool is_large = dnt_min(b->now.w, b->now.h) > 5, is_pool = PICK(0, 1);
@@ -136,7 +157,7 @@ static void add_antialiased(builder *b) {
 static void add_any_layer(builder *b) {
     dnt_shape s = b->now;
     bool even = s.w % 2 == 0 && s.h % 2 == 0 && dnt_min(s.w, s.h) > 5, newer = b->rules.alexeyab;
-    int choice = s.c > 100 ? 0 : random_int(0, 13), factor = PICK(2, 2, 3);
+    int choice = s.c > 100 ? 0 : random_int(0, 14), factor = PICK(2, 2, 3);
     if (choice == 4 || choice == 5)
         add_route(b);
     else if (choice == 6 || choice == 7)
@@ -158,8 +179,11 @@ static void add_any_layer(builder *b) {
         add_attention(b);
     else if (choice == 13 && s.c < 40)
         add_spp(b);
+    else if (choice == 14 && !b->is_unnamed[b->count - 1])
+        add_csp_block(b);
     else
         add_convolution(b);
+    if (even && (choice == 4 || choice == 14) && PICK(0, 1)) add_pool(b, "maxpool", 2, 2);
 }
 
 static void add_head(builder *b, int kind) {

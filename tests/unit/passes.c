@@ -124,6 +124,66 @@ TEST(passes_fuse_writes_sources_into_their_route) {
     check_fusion(CONV(8) CONV(5) "[route]\nlayers=1,0\n" HEAD, "C C Y Y C", "C C Y Y C");
 }
 
+#define HALVE "[maxpool]\nsize=2\nstride=2\n"
+
+TEST(passes_fuse_pools_the_sources_of_a_route) {
+    const dnt_step *steps =
+        check_fusion(CONV(8) POINT(16) ROUTE(0, 1) HALVE HEAD, "C C Y Y M C", "C Cm M C")->steps;
+    CHECK(steps[1].output.channel == 8 && steps[1].output.shape.w == 4);
+    CHECK(steps[2].output.channel == 0 && steps[2].output.shape.c == 8);
+    CHECK(steps[1].output.buffer == steps[3].inputs[0].buffer &&
+          steps[2].output.buffer == steps[3].inputs[0].buffer);
+    /* Layer 1 moves into the second route instead. */
+    check_fusion(CONV(8) POINT(8) ROUTE(0, 1) HALVE "[upsample]\n" ROUTE(4, 1) HEAD,
+                 "C C Y Y M Y Y Y C", "C C M M Y C");
+    /* Halves of a buffer cannot move. */
+    check_fusion(CONV(16) POINT(16) ROUTE(0, 1) "groups=2\ngroup_id=1\n" HALVE HEAD, "C C Y Y M C",
+                 "C C M M C");
+
+    check_fusion(CONV(8) CONV(8) POINT(8) ROUTE(0, 1, 2) HALVE HEAD, "C C C Y Y Y M C",
+                 "C C C M C");
+    check_fusion(CONV(8) POINT(8) ROUTE(0, 1) HALVE HEAD ROUTE(2) HEAD, "C C Y Y M C C",
+                 "C C M C C");
+    check_fusion(CONV(5) POINT(8) ROUTE(0, 1) HALVE HEAD, "C C Y Y M C", "C C Y Y M C");
+    check_fusion(CONV(8) POINT(8) ROUTE(0, 1) ROUTE(2) "groups=2\n" HALVE HEAD, "C C Y Y M C",
+                 "C C M C");
+}
+
+/* Layers 1 and 3 read layer 0. */
+static dnt_program *check_siblings(const char *rest, const char *after) {
+    dnt_program *program = lowered(format(CONV(8) POINT(16) ROUTE(0) "%s" HEAD, rest));
+    OK(dnt_fuse(program));
+    check_steps(program, after);
+    return program;
+}
+
+static void check_joint(const char *rest, const char *after, int pitch, int earlier, int later) {
+    const dnt_program *program = check_siblings(rest, after);
+    const dnt_step *joint = &program->steps[1];
+    dnt_view a = dnt_view_of(program, 1), b = dnt_view_of(program, 3);
+    CHECK(joint->constants->role == DNT_JOINT_FILTER && joint->constants->layer == 1);
+    CHECK(joint->op.convolution.filter.outputs == a.shape.c + b.shape.c);
+    CHECK(joint->output.channel == dnt_min(earlier, later));
+    CHECK(a.buffer == joint->output.buffer && b.buffer == a.buffer);
+    CHECK(program->buffers[a.buffer].pitch == pitch && a.channel == earlier && b.channel == later);
+}
+
+TEST(passes_fuse_joins_the_siblings_of_a_csp_block) {
+    check_joint(POINT(8) CONV(32) ROUTE(4, 1), "C C C C", 56, 32, 48);
+    check_joint(POINT(8) CONV(32) ROUTE(1, 4), "C C C C", 56, 8, 0);
+    check_joint(POINT(8) CONV(32) ROUTE(1, 3, 4), "C C C C", 56, 0, 16);
+    check_joint(POINT(8) CONV(32) ROUTE(3, 1, 4), "C C C C", 56, 8, 0);
+    check_joint(POINT(5) CONV(32) ROUTE(4, 1), "C C C C", 56, 32, 48);
+    check_joint(POINT(8) CONV(32) ROUTE(4, 3) CONV(8) ROUTE(1, 6), "C C C C C", 64, 40, 32);
+
+    check_siblings(POINT(8) CONV(32) ROUTE(1, 4, 3), "C C C C C");
+    check_siblings(POINT(5) CONV(32) ROUTE(1, 4), "C C C C C");
+    check_siblings("[convolutional]\nactivation=mish\nfilters=8\n" ROUTE(1, 3), "C C C C");
+    check_siblings(CONV(8) ROUTE(1, 3), "C C C C");
+    check_siblings(POINT(8) "groups=2\n" ROUTE(1, 3), "C C C C");
+    check_siblings(POINT(8) "[shortcut]\nfrom=1\n", "C C Ca C");
+}
+
 TEST(passes_fuse_chains_the_pools_of_spp) {
     const char *pool = "[route]\nlayers=0\n[maxpool]\nstride=1\nsize=";
     dnt_program *program = check_fusion(
@@ -291,6 +351,15 @@ TEST(passes_place_and_schedule_know_a_followers_output) {
     CHECK(first->bytes > 0 && second->bytes > 0 && first->offset != second->offset);
 }
 
+TEST(passes_fuse_joins_siblings_before_leads_and_followers) {
+    const dnt_step *stem =
+        check_fusion_with(*dnt_cpu_backend()->kernels,
+                          CONV(8) CONV(8) POINT(16) ROUTE(1) POINT(8) POINT(8) ROUTE(5, 2) HEAD,
+                          "llCf C")
+            ->steps;
+    CHECK(stem->output.shape.c == 24 && stem->op.convolution.follower_channel == 16);
+}
+
 TEST(passes_place_reuses_memory_after_its_last_reader) {
     enum { INPUT = 8 * 8 * 4 * 2, NARROW = 8 * 8 * 8 * 2, WIDE = 8 * 8 * 32 * 2 };
     const char *chain = CONV(32) CONV(32) CONV(32) CONV(32) CONV(32) HEAD;
@@ -378,7 +447,7 @@ TEST(passes_any_order_that_the_dependencies_allow_gives_the_same_bits) {
 /* Fusion changes no sum in fp32. In fp16 a fused shortcut is rounded once instead of twice. */
 ON_BOTH(passes, fusion_changes_no_head) {
     dnt_picture picture = load_picture("models/shapes.jpg");
-    int saved = 0;
+    int saved = 0, joint = 0;
     for (int i = 0; i < cases(60); i++) {
         model_files model = random_model(picture);
         dnt_options options = options_for(mode);
@@ -391,8 +460,10 @@ ON_BOTH(passes, fusion_changes_no_head) {
         NEAR(relative_l2(detector_heads(fused, 0, DNT_REGION).values, expected.values,
                          expected.count),
              0, mode == DNT_CPU ? 0 : 5e-3);
-        saved += plain->pipeline.network->program.step_count -
-                 fused->pipeline.network->program.step_count;
+        const dnt_program *program = &fused->pipeline.network->program;
+        saved += plain->pipeline.network->program.step_count - program->step_count;
+        for (int s = 0; s < program->step_count; s++)
+            joint += program->steps[s].constants->role == DNT_JOINT_FILTER;
     }
-    CHECK(saved > 0);
+    CHECK(saved > 0 && (joint > 0 || is_quick_run()));
 }
