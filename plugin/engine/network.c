@@ -1,5 +1,7 @@
 #include "engine/network.h"
 
+#include "engine/stored_tuning.h"
+
 #include <stdlib.h>
 
 static dnt_task bind_step(const dnt_network *network, const dnt_program *program, int index) {
@@ -106,11 +108,14 @@ static dnt_status set_up(dnt_network *network, dnt_target target) {
     return DNT_OK;
 }
 
-dnt_status dnt_network_open(dnt_model *model, dnt_target target, dnt_network **network) {
+dnt_status dnt_network_open(dnt_model *model, dnt_target target,
+                            const dnt_listener *tuning_listener, dnt_network **network) {
     *network = NULL;
     target.backend = model->backend;
     target.largest_batch = target.batch;
     DNT_TRY(model->backend->device->select(model->device));
+    if (tuning_listener)
+        DNT_TRY(dnt_stored_tuning(model->backend, tuning_listener, &target.tuning));
     dnt_network *made = malloc(sizeof *made);
     if (!made) return DNT_OUT_OF_MEMORY;
     *made = (dnt_network){.model = model, .backend = model->backend, .batch = target.batch};
@@ -142,7 +147,7 @@ void dnt_network_close(dnt_network *network) {
 dnt_status dnt_network_open_in_fp32(const dnt_network *like, dnt_network **wide) {
     dnt_target target = like->program.target;
     target.type = DNT_F32;
-    return dnt_network_open(like->model, target, wide);
+    return dnt_network_open(like->model, target, NULL, wide);
 }
 
 dnt_status dnt_network_widen(dnt_network **network) {

@@ -1,6 +1,7 @@
 /* A program with its memory: from the input tensor to raw heads. For one thread at a time, which
  * has the model's device current. */
 #pragma once
+#include "core/message.h"
 #include "engine/model.h"
 #include "passes/program.h"
 
@@ -20,8 +21,10 @@ typedef struct {
     dnt_executable **executables; /* one for each number of pictures, built when first run */
 } dnt_network;
 
-/* Makes the model's device current. The target's back end and largest batch need not be set. */
-dnt_status dnt_network_open(dnt_model *model, dnt_target target, dnt_network **network);
+/* Makes the model's device current. The target's back end and largest batch need not be set. With a
+ * listener, which hears if it cannot be used, the device's stored tuning replaces the target's. */
+dnt_status dnt_network_open(dnt_model *model, dnt_target target,
+                            const dnt_listener *tuning_listener, dnt_network **network);
 void dnt_network_close(dnt_network *network);
 
 dnt_status dnt_network_open_in_fp32(const dnt_network *like, dnt_network **wide);

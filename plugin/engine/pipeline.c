@@ -1,7 +1,6 @@
 #include "engine/pipeline.h"
 
 #include "engine/options.h"
-#include "engine/stored_tuning.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,9 +38,7 @@ dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, const dnt
                         graph->input.c);
     dnt_target target;
     DNT_TRY(dnt_target_of(options, graph, model->backend, &target));
-    DNT_TRY(model->backend->device->select(model->device));
-    DNT_TRY(dnt_stored_tuning(model->backend, &pipeline->listener, &target.tuning));
-    DNT_TRY(dnt_network_open(model, target, &pipeline->network));
+    DNT_TRY(dnt_network_open(model, target, &pipeline->listener, &pipeline->network));
     pipeline->fitting = (dnt_fitting){
         target.width, target.height,
         options->fit == DNT_FIT_AS_CFG ? graph->letterbox : options->fit == DNT_LETTERBOX};

@@ -26,7 +26,7 @@ static dnt_status tune_batch(const job *j, int batch, double most_time, double *
     dnt_target target = j->target;
     target.batch = batch;
     dnt_network *network;
-    DNT_TRY(dnt_network_open(j->model, target, &network));
+    DNT_TRY(dnt_network_open(j->model, target, NULL, &network));
     dnt_search_result found;
     dnt_status status = dnt_search(&j->tuner, network, most_time, &found);
     dnt_network_close(network);

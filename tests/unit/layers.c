@@ -25,7 +25,7 @@ static dnt_network *run_cfg(dnt_shape shape, const char *body, floats weights, f
                          .width = shape.w,
                          .height = shape.h,
                          .batch = (int)input.count / (shape.w * shape.h * shape.c)};
-    OK(dnt_network_open(model, target, &network));
+    OK(dnt_network_open(model, target, NULL, &network));
     dnt_model_release(model);
     OK(network->backend->detection->import_planes(input.values, network->input, NULL));
     OK(dnt_network_run(network, network->batch));

@@ -247,7 +247,7 @@ static void expect_values_in_range(const char *cfg) {
     dnt_network *network;
     OK(dnt_model_open(graph, dnt_cpu_backend(), 0, &model));
     dnt_target target = {.type = DNT_F32, 64, 64, 1, .keeps_layers = true};
-    OK(dnt_network_open(model, target, &network));
+    OK(dnt_network_open(model, target, NULL, &network));
     dnt_model_release(model);
     at_end((void (*)(void *))dnt_network_close, network);
     size_t inputs = dnt_pixel_offset(network->input, 1, 0, 0);

@@ -2,7 +2,6 @@
 #include "engine/drop_in/cudnn_rule.h"
 #include "engine/drop_in/state.h"
 #include "engine/network.h"
-#include "engine/stored_tuning.h"
 #include "reader/reader.h"
 
 #include <stdlib.h>
@@ -114,8 +113,7 @@ static dnt_status fit_network(session *s, const dnt_host_network *net, dnt_hooks
                          .height = net->height,
                          .batch = net->batch,
                          .unfused = !hooks.fuses};
-    DNT_TRY(dnt_stored_tuning(hooks.backend, &(dnt_listener){0}, &target.tuning));
-    DNT_TRY(dnt_network_open(s->model, target, &s->network));
+    DNT_TRY(dnt_network_open(s->model, target, &(dnt_listener){0}, &s->network));
     DNT_TRY(dnt_check_host_shapes(net, s->network->program.shapes));
     size_t most = (size_t)net->width * net->height * net->channels;
     for (int i = 0; i < s->network->head_count; i++)
