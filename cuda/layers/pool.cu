@@ -41,6 +41,75 @@ __global__ __launch_bounds__(128, 4) void max_pool(dnt_tensor in, dnt_tensor out
     store_pack(const_cast<T *>(address<T>(out, at.n, at.y, at.x, at.channel)), best);
 }
 
+// A thread block holds one picture's plane for the channels of a memory sector, a cell to a thread.
+constexpr int CELL_BYTES = 16, CELLS_A_PIXEL = 2, MOST_SPP_THREADS = 768;
+constexpr int SPP_PIXEL_BYTES = 2 * CELLS_A_PIXEL * CELL_BYTES; // a plane, and its rows' maxima
+constexpr int MOST_SPP_PIXELS = (48 << 10) / SPP_PIXEL_BYTES;
+
+template <class T>
+using Cell = Pack<T, CELL_BYTES / sizeof(T)>;
+
+// `line` has `length` cells, `step` apart, and is centred on number `at`.
+template <class T>
+__device__ inline Cell<T> largest_along(const Cell<T> *line, int step, int at, int length,
+                                        int reach) {
+    Cell<T> best = *line;
+    for (int i = max(-reach, -at); i <= min(reach, length - 1 - at); i++) {
+        Cell<T> cell = line[i * step];
+#pragma unroll
+        for (int c = 0; c < int(CELL_BYTES / sizeof(T)); c++)
+            best.at[c] = larger(best.at[c], cell.at[c]);
+    }
+    return best;
+}
+
+template <class T>
+__global__ __launch_bounds__(MOST_SPP_THREADS) void spp_pools(dnt_tensor in, dnt_tensor out,
+                                                              int first_size, dnt_later_pools later,
+                                                              Divisor width) {
+    constexpr int CHANNELS = CELL_BYTES / sizeof(T);
+    extern __shared__ uint4 spp_memory[];
+    int cells = in.h * in.w * CELLS_A_PIXEL, n = int(blockIdx.y), threads = int(blockDim.x);
+    int channel = int(blockIdx.x * CELLS_A_PIXEL + threadIdx.x % CELLS_A_PIXEL) * CHANNELS;
+    int first = channel < in.c ? int(threadIdx.x) : cells;
+    Cell<T> *plane = reinterpret_cast<Cell<T> *>(spp_memory), *rows = plane + cells;
+    await_previous_kernel();
+    for (int i = first; i < cells; i += threads)
+        plane[i] = load_pack<CHANNELS>(address<T>(in, n, 0, i / CELLS_A_PIXEL, channel));
+#pragma unroll
+    for (int pool = 0; pool <= DNT_MOST_LATER_POOLS; pool++) {
+        if (pool > later.count) break;
+        int reach = (pool == 0 ? first_size : later.sizes[max(pool - 1, 0)]) / 2;
+        __syncthreads();
+        for (int i = first; i < cells; i += threads) {
+            int y = i / CELLS_A_PIXEL, x = width.split(y);
+            rows[i] = largest_along<T>(plane + i, CELLS_A_PIXEL, x, in.w, reach);
+        }
+        __syncthreads();
+        for (int i = first; i < cells; i += threads) {
+            int y = i / CELLS_A_PIXEL, x = width.split(y);
+            Cell<T> best = plane[i] =
+                largest_along<T>(rows + i, in.w * CELLS_A_PIXEL, y, in.h, reach);
+            store_pack(
+                const_cast<T *>(address<T>(out, n, y, x, (later.count - pool) * in.c + channel)),
+                best);
+        }
+    }
+}
+
+template <class T>
+dnt_status spp_pools_as(const dnt_task &task, Queue queue) {
+    dnt_tensor in = task.inputs[0];
+    int pixels = in.h * in.w;
+    if (pixels > MOST_SPP_PIXELS)
+        return DNT_FAIL(DNT_UNSUPPORTED, "%dx%d pixels are too many to pool in one pass", in.w,
+                        in.h);
+    dim3 blocks(dnt_divide_up(in.c * int(sizeof(T)), CELLS_A_PIXEL * CELL_BYTES), in.n);
+    int threads = dnt_min(dnt_round_up(pixels * CELLS_A_PIXEL, WARP_SIZE), MOST_SPP_THREADS);
+    return launch(spp_pools<T>, {blocks, unsigned(threads), queue, pixels * SPP_PIXEL_BYTES}, in,
+                  task.output, task.op.pool.size, task.op.later_pools, Divisor(in.w));
+}
+
 // `Team` threads share a window: one for small windows, a block for those of [avgpool].
 template <class T, int Team>
 __global__ void average_pool(dnt_tensor in, dnt_tensor out, dnt_window window, Places places,
@@ -75,6 +144,7 @@ __global__ void average_pool(dnt_tensor in, dnt_tensor out, dnt_window window, P
 template <class T>
 dnt_status pool_as(const dnt_task &task, Queue queue) {
     constexpr int TEAM = 128;
+    if (task.op.later_pools.count > 0) return spp_pools_as<T>(task, queue);
     Places places(task.output);
     Grid grid = flat_grid(places.count, queue, TEAM);
     int size = task.op.pool.size;
@@ -92,6 +162,10 @@ dnt_status pool_as(const dnt_task &task, Queue queue) {
 }
 
 } // namespace
+
+bool fuses_pools(const dnt_task &task) {
+    return task.inputs[0].h * task.inputs[0].w <= MOST_SPP_PIXELS;
+}
 
 dnt_status pool(const dnt_task &task, Queue queue) {
     return task.output.type == DNT_F16 ? pool_as<half>(task, queue) : pool_as<float>(task, queue);

@@ -11,6 +11,7 @@
 
 const dnt_subject *const dnt_small_subjects[] = {&dnt_convolutions_subject,
                                                  &dnt_pools_subject,
+                                                 &dnt_spp_subject,
                                                  &dnt_copies_subject,
                                                  &dnt_reorgs_subject,
                                                  &dnt_sums_and_products_subject,

@@ -34,6 +34,22 @@ static void try_op(dnt_exam *exam, dnt_op op, dnt_twin in, dnt_twin out, const c
     try_task(exam, dnt_task_of_twins(exam, op, in, (dnt_twin){0}, out), description);
 }
 
+static void ask_spp(dnt_exam *exam, int number) {
+    dnt_size size = any_size(exam);
+    size.c = dnt_round_up(size.c, DNT_CHANNEL_PACK);
+    size.w += DNT_ANY(exam, 0, 0, 20);
+    int side = DNT_ANY(exam, 3, 5, 5);
+    dnt_op op = {DNT_OP_MAX_POOL, .pool = {side, 1, 1, side / 2, 1}};
+    op.later_pools.count = DNT_ANY(exam, 1, 2, 2);
+    for (int i = 0; i < op.later_pools.count; i++)
+        op.later_pools.sizes[i] = DNT_ANY(exam, 3, 5, 5, 7);
+    dnt_twin in = input_of(exam, number, size);
+    size.c *= 1 + op.later_pools.count;
+    dnt_twin_task task =
+        dnt_task_of_twins(exam, op, in, (dnt_twin){0}, output_of(exam, number, size));
+    if (exam->backend->kernels->fuses(&task.device)) try_task(exam, task, "maxima as in SPP");
+}
+
 static void ask_pool(dnt_exam *exam, int number) {
     dnt_size size = any_size(exam);
     int side = DNT_ANY(exam, 2, 2, 3, 5, 9, 13), across = DNT_ANY(exam, 1, 2),
@@ -111,6 +127,7 @@ static void ask_sum_or_product(dnt_exam *exam, int number) {
 }
 
 const dnt_subject dnt_pools_subject = {"pools", ask_pool, 24};
+const dnt_subject dnt_spp_subject = {"pools", ask_spp, 6};
 const dnt_subject dnt_copies_subject = {"copies", ask_copy, 16};
 const dnt_subject dnt_reorgs_subject = {"reorgs", ask_reorg, 8};
 const dnt_subject dnt_sums_and_products_subject = {"sums", ask_sum_or_product, 2 * DNT_ACTIVATIONS};

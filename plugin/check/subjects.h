@@ -3,7 +3,7 @@
 #include "check/exam.h"
 
 extern const dnt_subject dnt_convolutions_subject, dnt_large_convolutions_subject;
-extern const dnt_subject dnt_pools_subject, dnt_copies_subject, dnt_reorgs_subject,
+extern const dnt_subject dnt_pools_subject, dnt_spp_subject, dnt_copies_subject, dnt_reorgs_subject,
     dnt_sums_and_products_subject;
 extern const dnt_subject dnt_imports_subject, dnt_preprocessing_subject;
 extern const dnt_subject dnt_head_activation_subject, dnt_decoding_subject,

@@ -88,11 +88,22 @@ typedef struct {
     dnt_activation activation;
 } dnt_elementwise_op;
 
+enum { DNT_MOST_LATER_POOLS = 2 };
+
+/* As in SPP: centred maxima of stride 1, each over the result before it. The output has all results
+ * side by side, the last one first. The input's channels are whole packs. */
+typedef struct {
+    int count, sizes[DNT_MOST_LATER_POOLS];
+} dnt_later_pools;
+
 typedef struct {
     dnt_op_kind kind;
     union {
         dnt_convolution_op convolution;
-        dnt_window pool;
+        struct {
+            dnt_window pool;
+            dnt_later_pools later_pools; /* only behind a centred maximum of stride 1 */
+        };
         dnt_copy_op copy;
         dnt_reorg_op reorg;             /* and space to depth */
         dnt_elementwise_op elementwise; /* add and multiply */

@@ -73,6 +73,8 @@ static void print_step(FILE *out, const dnt_program *program, int index) {
         print_layer(out, program->graph, step->layer, &task);
     if (step->op.kind == DNT_OP_ADD || step->op.kind == DNT_OP_MULTIPLY)
         print_activation(out, step->op.elementwise.activation);
+    for (int i = 0; step->op.kind == DNT_OP_MAX_POOL && i < step->op.later_pools.count; i++)
+        fprintf(out, " +maxpool");
     print_choices(out, program, index);
     fputc('\n', out);
 }

@@ -23,3 +23,32 @@ dnt_status dnt_chain_pools(dnt_program *program) {
     }
     return DNT_OK;
 }
+
+/* Whether `next` pools the step's latest result into the channels just before it. */
+static bool continues(const dnt_step *step, const dnt_step *next) {
+    dnt_view latest = step->output, before;
+    latest.shape.c = step->inputs[0].shape.c;
+    before = latest;
+    before.channel -= latest.shape.c;
+    return is_centred_max_pool(next) && dnt_is_same_view(next->inputs[0], latest) &&
+           dnt_is_same_view(next->output, before);
+}
+
+/* The pools must have been chained, and have moved into their route. */
+dnt_status dnt_join_pools(dnt_program *program) {
+    const dnt_step *end = program->steps + program->step_count;
+    for (dnt_step *step = program->steps, *next; step < end; step = next)
+        for (next = step + 1; next < end && is_centred_max_pool(step) && continues(step, next);
+             next++) {
+            dnt_step fused = *step;
+            dnt_later_pools *later = &fused.op.later_pools;
+            if (later->count == DNT_MOST_LATER_POOLS) break;
+            later->sizes[later->count++] = next->op.pool.size;
+            fused.output.channel = next->output.channel;
+            fused.output.shape.c += next->output.shape.c;
+            if (!dnt_backend_fuses(program, &fused)) break;
+            *step = fused;
+            dnt_drop_step(next);
+        }
+    return DNT_OK;
+}

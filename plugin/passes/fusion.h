@@ -7,6 +7,7 @@ dnt_pass dnt_chain_pools;
 dnt_pass dnt_extend_convolutions;
 dnt_pass dnt_pool_route_sources;
 dnt_pass dnt_remove_route_copies;
+dnt_pass dnt_join_pools;
 dnt_pass dnt_join_siblings;
 dnt_pass dnt_attach_leads;
 dnt_pass dnt_attach_followers;

@@ -6,6 +6,10 @@ TEST(gpu_pools) {
     expect_pass(need_gpu(), dnt_pools_subject, cases(80));
 }
 
+TEST(gpu_pools_of_spp_in_one_pass) {
+    expect_pass(need_gpu(), dnt_spp_subject, cases(60));
+}
+
 TEST(gpu_copies_and_upsampling) {
     expect_pass(need_gpu(), dnt_copies_subject, cases(60));
 }

@@ -184,17 +184,6 @@ TEST(passes_fuse_joins_the_siblings_of_a_csp_block) {
     check_siblings(POINT(8) "[shortcut]\nfrom=1\n", "C C Ca C");
 }
 
-TEST(passes_fuse_chains_the_pools_of_spp) {
-    const char *pool = "[route]\nlayers=0\n[maxpool]\nstride=1\nsize=";
-    dnt_program *program = check_fusion(
-        format(CONV(8) "%s5\n%s9\n%s13\n[route]\nlayers=6,4,2,0\n" HEAD, pool, pool, pool),
-        "C M M M Y Y Y Y C", "C M M M C");
-    for (int i = 1; i <= 3; i++) {
-        const dnt_step *step = &program->steps[i];
-        CHECK(step->op.pool.size == 5 && step->inputs[0].channel == step[-1].output.channel);
-    }
-}
-
 static bool refuses_pools(const dnt_task *fused) {
     return joins_no_convolutions(fused) && fused->op.convolution.ending != DNT_THEN_POOL;
 }
@@ -230,6 +219,40 @@ static dnt_program *check_fusion_with(dnt_kernel_table answers, const char *laye
     OK(dnt_fuse(program));
     check_steps(program, after);
     return program;
+}
+
+static bool takes_nothing(const dnt_task *fused) {
+    return false;
+}
+
+#define SPP_POOL(size) ROUTE(0) "[maxpool]\nstride=1\nsize=" #size "\n"
+
+TEST(passes_fuse_chains_the_pools_of_spp) {
+    const dnt_program *program = check_fusion_with(
+        (dnt_kernel_table){takes_nothing},
+        CONV(8) SPP_POOL(5) SPP_POOL(9) SPP_POOL(13) ROUTE(6, 4, 2, 0) HEAD, "C M M M C");
+    for (int i = 1; i <= 3; i++) {
+        const dnt_step *step = &program->steps[i];
+        CHECK(step->op.pool.size == 5 && step->inputs[0].channel == step[-1].output.channel);
+    }
+}
+
+TEST(passes_fuse_joins_the_pools_of_spp) {
+    const dnt_kernel_table any = {joins_no_convolutions};
+    const dnt_step *step =
+        &check_fusion_with(any, CONV(8) SPP_POOL(3) SPP_POOL(5) SPP_POOL(9) ROUTE(6, 4, 2, 0) HEAD,
+                           "C M C")
+             ->steps[1];
+    dnt_later_pools later = step->op.later_pools;
+    CHECK(step->op.pool.size == 3 && later.count == 2 && later.sizes[0] == 3 &&
+          later.sizes[1] == 5);
+    CHECK(step->inputs[0].channel == 24 && step->output.channel == 0 && step->output.shape.c == 24);
+
+    check_fusion_with(
+        any, CONV(8) SPP_POOL(3) SPP_POOL(5) SPP_POOL(7) SPP_POOL(9) ROUTE(8, 6, 4, 2) HEAD,
+        "C M M C");
+    check_fusion_with(any, CONV(8) SPP_POOL(3) SPP_POOL(5) ROUTE(4, 0, 2) HEAD, "C M M C");
+    check_fusion_with(any, CONV(5) SPP_POOL(3) SPP_POOL(5) ROUTE(4, 2) HEAD, "C M M Y Y C");
 }
 
 static bool takes_leads(const dnt_task *fused) {

@@ -59,15 +59,33 @@ static void multiply(const dnt_task *task, int n, int y, int x, float *out) {
         out[c] = dnt_activate(task->op.elementwise.activation, in[c] * factors[c % repeated.c]);
 }
 
-dnt_status dnt_cpu_run(const dnt_task *task, dnt_stream stream) {
+static void make_each_pixel(const dnt_task *task) {
     static void (*const make_pixel[])(const dnt_task *, int, int, int, float *) = {
         [DNT_OP_MAX_POOL] = pool,    [DNT_OP_AVERAGE_POOL] = pool,    [DNT_OP_COPY] = copy,
         [DNT_OP_REORG] = reorg,      [DNT_OP_SPACE_TO_DEPTH] = reorg, [DNT_OP_ADD] = add,
         [DNT_OP_MULTIPLY] = multiply};
-    if (task->op.kind == DNT_OP_CONVOLVE) return dnt_cpu_convolve(task);
     for (int n = 0; n < task->output.n; n++)
         for (int y = 0; y < task->output.h; y++)
             for (int x = 0; x < task->output.w; x++)
                 make_pixel[task->op.kind](task, n, y, x, dnt_cpu_pixel(task->output, n, y, x));
+}
+
+static void pool_in_turn(const dnt_task *task) {
+    dnt_later_pools later = task->op.later_pools;
+    dnt_task one = *task;
+    one.output.c = task->inputs[0].c;
+    for (int i = 0; i <= later.count; i++, one.inputs[0] = one.output) {
+        if (i > 0) one.op.pool = (dnt_window){later.sizes[i - 1], 1, 1, later.sizes[i - 1] / 2, 1};
+        one.output.data = (float *)task->output.data + (later.count - i) * one.output.c;
+        make_each_pixel(&one);
+    }
+}
+
+dnt_status dnt_cpu_run(const dnt_task *task, dnt_stream stream) {
+    if (task->op.kind == DNT_OP_CONVOLVE) return dnt_cpu_convolve(task);
+    if (task->op.kind == DNT_OP_MAX_POOL && task->op.later_pools.count > 0)
+        pool_in_turn(task);
+    else
+        make_each_pixel(task);
     return DNT_OK;
 }
