@@ -36,15 +36,11 @@ static void start_weights(dnt_graph *graph, size_t count) {
         }
 }
 
-/* In fp32 a convolution has one kernel, which runs it without what was fused into it too. */
 static dnt_status measure(const dnt_network *network, dnt_task task, sums *measured) {
     const dnt_backend *backend = network->backend;
     dnt_tensor *output = &task.output;
-    *output = dnt_convolved(&task);
     output->pitch = dnt_round_up(output->c, DNT_CHANNEL_PACK);
-    task.input_count = 1;
     task.op.convolution.activation = DNT_LINEAR;
-    task.op.convolution.ending = DNT_THEN_STORE;
     size_t bytes = sizeof(float) * dnt_pixels(*output) * output->pitch;
     *measured = (sums){malloc(bytes), dnt_pixels(*output), output->pitch};
     if (!measured->values) return DNT_OUT_OF_MEMORY;
@@ -221,6 +217,7 @@ dnt_status generate_weights(const char *cfg, dnt_picture picture, const char *we
     dnt_options options = DNT_DEFAULT_OPTIONS;
     options.mode = DNT_FP32;
     options.fit = DNT_LETTERBOX;
+    options.no_fusion = true; /* each layer is measured and fitted by itself */
     size_t count = 0;
     dnt_status status = open_random_model(cfg, &graph, &count, &model);
     if (status == DNT_OK) status = dnt_open_model(model, &options, &detector);
