@@ -105,6 +105,9 @@ class Shortcut(nn.Module):
         self.activation = ACTIVATIONS[section["activation"]]
 
     def forward(self, x: Tensor, other: Tensor) -> Tensor:
+        # Only the channels that both have are added, and the result is as wide as x.
+        if other.shape[1] != x.shape[1]:
+            other = functional.pad(other, (0, 0, 0, 0, 0, x.shape[1] - other.shape[1]))
         return self.activation(x + other)
 
 

@@ -32,7 +32,9 @@ def stored_by(done):
 def tuned_share(*words, env=KEPT):
     text = run(COMMAND, "info", CFG, *words, env=env).out
     count, steps = map(int, re.search(r"^(\d+) of (\d+) convolutions are", text, re.M).groups())
-    assert text.count("(tuned)") == count and steps == len(re.findall(r"(?m)^ +\d+ +\d+  conv", text))
+    assert text.count("(tuned)") == count and steps == len(
+        re.findall(r"(?m)^ +\d+ +\d+  conv", text)
+    )
     return count / steps
 
 

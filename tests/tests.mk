@@ -58,7 +58,7 @@ test: need-python test-programs
 	@DNT_TEST_BUILD=$(BUILD) DNT_TEST_DARKNET='$(call host_folder,$(HOST))' DNT_TEST_ARCHS='$(ARCHS)' \
 		$(PYTHON) tests/run.py $(TEST_PROGRAMS) --only $(ONLY)
 
-# PART= picks some of these. MODEL= picks a network, and PEER=0 or PEER=eager changes its peer.
+# PART= picks some of these. MODEL="a;b" picks networks, and PEER=0 or PEER=eager changes its peer.
 PART ?= networks $(if $(MODEL),,cards frames python operators stock images command)
 DATA ?= ../shared/data
 RUN_BENCH := PYTHONPATH=tests:models $(PYTHON) -m

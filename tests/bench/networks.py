@@ -19,9 +19,14 @@ CASES = [
     Case("yolov3-tiny", 416, 416),
     Case("yolo-fastest", 320, 320),
     Case("yolo-fastest", 320, 320, 32),
+    Case("yolo-fastest-3-classes", 448, 256, 24),
     Case("yolov4", 416, 416),
+    Case("yolov4", 608, 608, 8),
+    Case("yolov4-3-classes", 512, 288, 6),
     Case("yolov4-tiny", 416, 416),
+    Case("yolov4-tiny", 416, 416, 64),
     Case("yolov7-tiny", 416, 416),
+    *(Case("csresnext50-panet-spp", 512, 512, batch) for batch in (1, 8)),
 ]
 
 
@@ -124,13 +129,17 @@ def main() -> None:
     parser.add_argument("program", type=Path, help="bench-network")
     parser.add_argument("picture", type=Path)
     parser.add_argument("folders", type=Path, nargs="+", help="where to look for cfgs")
-    parser.add_argument("--model", default="", help="a model, or a case as the table names it")
+    parser.add_argument(
+        "--model", default="", help="models, or cases as the table names them, with ; between"
+    )
     parser.add_argument("--peer", choices=["0", "1", "eager"], default="1")
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
-    cases = [case for case in CASES if arguments.model in ("", case.model, str(case))]
-    if not cases:
-        parser.error(f"the models are {', '.join(sorted({case.model for case in CASES}))}")
+    wanted = {name.strip() for name in arguments.model.split(";")} - {""}
+    known = {case.model for case in CASES}
+    if unknown := wanted - known - set(map(str, CASES)):
+        parser.error(f"there is no {min(unknown)!r}; the models are {', '.join(sorted(known))}")
+    cases = [case for case in CASES if not wanted or wanted & {case.model, str(case)}]
     with tempfile.TemporaryDirectory() as folder:
         models = dict.fromkeys(case.model for case in cases)
         present = [name for name in models if write_cfg(name, arguments.folders, Path(folder))]
