@@ -136,6 +136,33 @@ TEST(tune_never_stores_a_kernel_that_is_wrong) {
     }
 }
 
+static double five_wins_on_followers(const dnt_task *task, int kernel, bool in_network) {
+    return kernel == 5 && dnt_has_follower(&task->op) ? 60 : 100 + kernel;
+}
+
+static int count_steps_with_kernel(const dnt_backend *card, dnt_options options, int kernel) {
+    const dnt_program *program = &detector_on(card, options)->pipeline.network->program;
+    int count = 0;
+    for (int i = 0; i < program->step_count; i++)
+        count += kernel_number(program->steps[i].kernel) == kernel;
+    return count;
+}
+
+/* The wrong kernel spoils the follower's output alone. */
+TEST(tune_chooses_for_fused_steps_and_compares_both_their_outputs) {
+    for (int is_wrong = 0; is_wrong <= 1; is_wrong++) {
+        const dnt_backend *card = timekeeping_card(five_wins_on_followers);
+        pretend.joins_convolutions = pretend.skips_launches = true;
+        pretend.only_keeps_time = false;
+        pretend.wrong_kernel = 5 * is_wrong;
+        dnt_options options = small_options(2);
+        char **warnings = hear_warnings(&options);
+        tuned(card, options);
+        CHECK((strstr(*warnings, "<odd 5> disagrees") != NULL) == is_wrong);
+        CHECK((count_steps_with_kernel(card, options, 5) == 0) == is_wrong);
+    }
+}
+
 static double slowness;
 
 /* YOLOv3 takes an H100 about 0.4 ms, and 0.2 ms for each picture. */
