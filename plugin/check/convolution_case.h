@@ -13,15 +13,15 @@ typedef struct {
 typedef struct {
     dnt_size input;
     dnt_recipe main;
+    bool is_first_layer; /* its input has 4 stored channels */
     bool has_shortcut;
     bool adds_own_input; /* as the shortcut */
+    bool only_follower_reads;
     dnt_activation sum_activation;
     dnt_ending ending;
-    bool is_first_layer; /* its input has 4 stored channels */
-    dnt_window window;   /* in place of the main recipe's, unless its size is 0 */
+    dnt_window window; /* in place of the main recipe's, unless its size is 0 */
     dnt_recipe leads[DNT_MOST_LEADS], follower;
     int follower_channel, follower_inputs; /* 0 inputs are all the rest */
-    bool only_follower_reads;
     /* Of one of the parts, as dnt_take_apart counts them. Beyond fp16, the flag must be raised. */
     float bias;
     int biased_part;
