@@ -49,16 +49,19 @@ constexpr int MOST_SPP_PIXELS = (48 << 10) / SPP_PIXEL_BYTES;
 template <class T>
 using Cell = Pack<T, CELL_BYTES / sizeof(T)>;
 
-// `line` has `length` cells, `step` apart, and is centred on number `at`.
+// Of a line of `length` cells, `step` apart, `centre` is number `at`. The loop's bounds are not cut
+// to the line, because CUDA 13.0's ptxas loses the sign in max(-reach, -at) on sm_90.
 template <class T>
-__device__ inline Cell<T> largest_along(const Cell<T> *line, int step, int at, int length,
+__device__ inline Cell<T> largest_along(const Cell<T> *centre, int step, int at, int length,
                                         int reach) {
-    Cell<T> best = *line;
-    for (int i = max(-reach, -at); i <= min(reach, length - 1 - at); i++) {
-        Cell<T> cell = line[i * step];
+    Cell<T> best = *centre;
+#pragma unroll 2
+    for (int away = 1; away <= reach; away++) {
+        Cell<T> before = *(centre - min(away, at) * step),
+                after = centre[min(away, length - 1 - at) * step];
 #pragma unroll
         for (int c = 0; c < int(CELL_BYTES / sizeof(T)); c++)
-            best.at[c] = larger(best.at[c], cell.at[c]);
+            best.at[c] = larger(best.at[c], larger(before.at[c], after.at[c]));
     }
     return best;
 }
