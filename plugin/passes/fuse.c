@@ -10,8 +10,9 @@ static void remove_dropped_steps(dnt_program *program) {
 
 dnt_status dnt_fuse(dnt_program *program) {
     static dnt_pass *const rules[] = {
-        dnt_chain_pools, dnt_extend_convolutions, dnt_pool_route_sources, dnt_remove_route_copies,
-        dnt_join_pools,  dnt_join_siblings,       dnt_attach_leads,       dnt_attach_followers};
+        dnt_chain_pools,         dnt_extend_convolutions, dnt_pool_route_sources,
+        dnt_remove_route_copies, dnt_join_pools,          dnt_join_siblings,
+        dnt_attach_leads,        dnt_attach_followers,    dnt_sum_in_place};
     for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
         DNT_TRY(rules[i](program));
         remove_dropped_steps(program);

@@ -13,6 +13,7 @@ void dnt_move_buffer(dnt_program *program, int from, int to, int channel) {
         for (int input = 0; input < step->input_count; input++)
             move_view(&step->inputs[input], from, to, channel);
         move_view(&step->output, from, to, channel);
+        if (dnt_has_follower(&step->op)) move_view(&step->follower_output, from, to, channel);
     }
     for (int i = 0; i <= program->graph->count; i++)
         move_view(&program->views[i], from, to, channel);

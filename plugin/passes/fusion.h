@@ -11,6 +11,7 @@ dnt_pass dnt_join_pools;
 dnt_pass dnt_join_siblings;
 dnt_pass dnt_attach_leads;
 dnt_pass dnt_attach_followers;
+dnt_pass dnt_sum_in_place;
 
 /* The step keeps its place until the rule ends, but reads nothing. */
 static inline void dnt_drop_step(dnt_step *step) {

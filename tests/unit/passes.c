@@ -103,6 +103,29 @@ TEST(passes_fuse_extends_a_convolution_for_its_only_reader) {
     check_fusion(CONV(8) "[upsample]\n" HEAD "[route]\nlayers=0\n" HEAD, "C Y C C", "C Y C C");
 }
 
+/* Of the last step that adds a shortcut. */
+static bool sums_in_place(const char *layers) {
+    dnt_program *program = lowered(layers);
+    OK(dnt_fuse(program));
+    const dnt_step *step = program->steps + program->step_count - 1;
+    while (step->input_count == 1)
+        step--;
+    return step->output.buffer == step->inputs[1].buffer;
+}
+
+TEST(passes_fuse_lets_a_sum_overwrite_its_dead_shortcut) {
+#define BLOCK(from_layer) CONV(8) CONV(8) "[shortcut]\nfrom=" #from_layer "\n"
+    CHECK(sums_in_place(CONV(8) BLOCK(0) HEAD));
+    CHECK(sums_in_place(CONV(8) BLOCK(0) BLOCK(3) HEAD));
+    /* Other pixels' windows still read it. */
+    CHECK(!sums_in_place(CONV(8) CONV(8) "[shortcut]\nfrom=0\n" HEAD));
+    CHECK(!sums_in_place(CONV(8) BLOCK(0) HEAD ROUTE(0) HEAD));
+    CHECK(!sums_in_place(CONV(8) BLOCK(0) CONV(8) ROUTE(3, 4) HEAD));
+    CHECK(!sums_in_place(CONV(16) BLOCK(0) HEAD));
+    CHECK(!sums_in_place(CONV(6) "[yolo]\nanchors=1,1\nclasses=1\n" ROUTE(0) CONV(6)
+                             CONV(6) "[shortcut]\nfrom=0\n" HEAD));
+}
+
 TEST(passes_fuse_activates_the_sum_of_a_shortcut) {
     for (dnt_activation activation = DNT_LINEAR; activation <= DNT_RELIE; activation++) {
         const char *layers = format(CONV(8) CONV(8) "[shortcut]\nfrom=0\nactivation=%s\n" HEAD,
