@@ -6,6 +6,7 @@
  *   time         the whole network, in ms
  *   layers       each step: its time, its floor and its kernel
  *   tilings      each distinct convolution's kernels with their times, for fit_costs.cu
+ *   trials       the same for the likely kernels, each timed by its effect on the whole network
  *   memory       megabytes of the card beyond the context
  *   save=FILE    the input and the raw heads, as stored: [n][h][w][channel] */
 #include "conv/card_facts.h"
@@ -65,9 +66,19 @@ static double floor_microseconds(const dnt_task *task) {
 static double time_task(const dnt_network *network, const dnt_task *task) {
     enum { ROUNDS = 3, SHORTEST_CHAIN = 200 /* us */ };
     double one, each;
-    must(dnt_time_task(watch_of(network), task, 1, ROUNDS, &one));
+    /* A sum in place would grow with every link, until it overflowed. */
+    dnt_task link = *task;
+    void *apart = NULL;
+    if (task->input_count > 1 && task->inputs[1].data == task->output.data) {
+        size_t values = dnt_pixel_offset(task->output, task->output.n, 0, 0);
+        must(network->backend->memory->allocate(
+            DNT_DEVICE_MEMORY, values * dnt_type_bytes(task->output.type), &apart));
+        link.output.data = apart;
+    }
+    must(dnt_time_task(watch_of(network), &link, 1, ROUNDS, &one));
     int links = (int)fmin(3 + SHORTEST_CHAIN / one, DNT_MOST_LINKS);
-    must(dnt_time_task(watch_of(network), task, links, ROUNDS, &each));
+    must(dnt_time_task(watch_of(network), &link, links, ROUNDS, &each));
+    network->backend->memory->release(DNT_DEVICE_MEMORY, apart);
     return (each * links - one) / (links - 1);
 }
 
@@ -103,17 +114,75 @@ static void print_layers(const dnt_network *network) {
     }
 }
 
+typedef char shape_text[192];
+
+/* The convolutions of one shape, among a network's tasks. */
+typedef struct {
+    dnt_task *tasks;
+    shape_text *shapes;
+    int steps, first, count;
+} like_steps;
+
+static void give_kernel(like_steps like, dnt_kernel kernel) {
+    for (int i = like.first; i < like.steps; i++)
+        if (strcmp(like.shapes[i], like.shapes[like.first]) == 0) like.tasks[i].kernel = kernel;
+}
+
+static double time_all(const dnt_network *network, like_steps like) {
+    enum { LAUNCHES = 4, ROUNDS = 3 };
+    dnt_executable *executable;
+    double time;
+    must(network->backend->execution->build(like.tasks, like.steps, &executable));
+    must(dnt_time_executable(watch_of(network), executable, LAUNCHES, ROUNDS, &time));
+    network->backend->execution->discard(executable);
+    return time;
+}
+
+static void print_time(const dnt_network *network, dnt_kernel kernel, double time) {
+    char name[80];
+    network->backend->kernels->name(kernel, name, sizeof name);
+    printf("%.2f %s\n", time, name);
+}
+
+static int cheaper_first(const void *first, const void *second) {
+    double a = ((const dnt_candidate *)first)->microseconds,
+           b = ((const dnt_candidate *)second)->microseconds;
+    return (a > b) - (a < b);
+}
+
+/* In a chain of itself a kernel finds its weights in the cache, and its blocks land differently.
+ * Here the quickest kernel has its time from a chain, and the others what they add to the network.
+ * It stays in the tasks, so that later layers meet good neighbours. */
+static void print_trials(const dnt_network *network, like_steps like, dnt_candidate *candidates,
+                         int count) {
+    enum { MOST_TRIALS = 20 };
+    qsort(candidates, count, sizeof *candidates, cheaper_first);
+    count = dnt_min(count, MOST_TRIALS);
+    double times[MOST_TRIALS] = {0};
+    int best = 0;
+    for (int i = 0; i < count; i++) {
+        give_kernel(like, candidates[i].kernel);
+        times[i] = time_all(network, like) / like.count;
+        if (times[i] < times[best]) best = i;
+    }
+    give_kernel(like, candidates[best].kernel);
+    double alone = time_task(network, &like.tasks[like.first]);
+    for (int i = 0; i < count; i++)
+        print_time(network, candidates[i].kernel, alone + times[i] - times[best]);
+}
+
 /* In the form that fit_costs.cu reads. */
-static void print_tilings(const dnt_network *network) {
+static void print_tilings(const dnt_network *network, bool in_network) {
     dnt_card_facts card = dnt_current_card_facts();
     printf("card %d %d %d %d %d %d %d %d %d %d\n", card.capability, card.code, card.hopper,
            card.multiprocessors, card.kilohertz, card.memory_kilohertz, card.memory_bus_bits,
            card.shared_per_block, card.shared_per_multiprocessor, card.shared_reserved);
     int steps = network->program.step_count;
-    char(*shapes)[192] = calloc(steps, sizeof *shapes);
-    must(shapes ? DNT_OK : DNT_OUT_OF_MEMORY);
+    shape_text *shapes = calloc(steps, sizeof *shapes);
+    dnt_task *tasks = calloc(steps, sizeof *tasks);
+    must(shapes && tasks ? DNT_OK : DNT_OUT_OF_MEMORY);
     for (int i = 0; i < steps; i++) {
-        dnt_task task = dnt_network_task(network, i);
+        dnt_task task = tasks[i] = dnt_network_task(network, i);
         if (task.op.kind != DNT_OP_CONVOLVE || task.op.convolution.lead_count > 0) continue;
         dnt_convolution_op op = task.op.convolution;
         dnt_tensor in = task.inputs[0], out = dnt_convolved(&task);
@@ -132,12 +201,14 @@ static void print_tilings(const dnt_network *network) {
         int count = network->backend->kernels->list(&task, candidates);
         if (!shapes[i][0] || earlier > 0 || count == 1) continue;
         printf("convolution %d %s\n", alike, shapes[i]);
-        for (int c = 0; c < count; c++) {
-            char name[80];
-            network->backend->kernels->name(task.kernel = candidates[c].kernel, name, sizeof name);
-            printf("%.2f %s\n", time_task(network, &task), name);
+        if (in_network)
+            print_trials(network, (like_steps){tasks, shapes, steps, i, alike}, candidates, count);
+        for (int c = 0; c < count && !in_network; c++) {
+            task.kernel = candidates[c].kernel;
+            print_time(network, task.kernel, time_task(network, &task));
         }
     }
+    free(tasks);
     free(shapes);
 }
 
@@ -169,7 +240,8 @@ static void act(dnt_network *network, const char *action, double context_bytes) 
         printf("%.0f MB of GPU memory beyond the context\n",
                (gpu_bytes_in_use() - context_bytes) / 1e6);
     if (strcmp(action, "layers") == 0) print_layers(network);
-    if (strcmp(action, "tilings") == 0) print_tilings(network);
+    if (strcmp(action, "tilings") == 0) print_tilings(network, false);
+    if (strcmp(action, "trials") == 0) print_tilings(network, true);
 }
 
 static void keep_quiet(void *context, dnt_severity severity, const char *text) {
