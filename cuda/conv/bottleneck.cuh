@@ -7,7 +7,6 @@ namespace dnt {
 
 // Whether the kernel can run the task on any card, and gains by it. It needs no device.
 bool suits_bottleneck(const dnt_task &task);
-// The caller fills in the kernels' family.
 int list_bottleneck_kernels(const dnt_task &task, const Card &card, dnt_candidate *candidates);
 void name_bottleneck_kernel(dnt_kernel kernel, char *text, size_t room);
 dnt_status run_bottleneck(const dnt_task &task, Queue queue);

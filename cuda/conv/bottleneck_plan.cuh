@@ -7,6 +7,7 @@
 //  - the input's planes and a byte for each pixel that masks the outside, if there is an expansion.
 #pragma once
 #include "conv/filter.cuh"
+#include "runtime/operators.cuh"
 
 namespace dnt::bottleneck {
 
@@ -38,7 +39,7 @@ struct Tiling {
     dnt_kernel kernel() const {
         int tile =
             (((packs * FIELD + rows) * FIELD + warps) * FIELD + height - 1) * FIELD + width - 1;
-        return {0, tile, 1, 1, false};
+        return {BOTTLENECK_KERNEL, tile, 1, 1, false};
     }
     static Tiling of(dnt_kernel kernel) {
         auto field = [&](int index) { return (kernel.tile >> FIELD_BITS * index) % FIELD; };

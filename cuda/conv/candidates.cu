@@ -1,7 +1,9 @@
 // Answers the passes: what is worth fusing, and which kernels can run a task at what cost.
+#include "conv/bottleneck.cuh"
 #include "conv/candidates.cuh"
 #include "conv/card_facts.h"
 #include "conv/cost.cuh"
+#include "conv/stem.cuh"
 
 namespace dnt {
 namespace {
@@ -12,9 +14,21 @@ constexpr int DEEPEST_POOLED = 144;
 // it.
 constexpr double BEHIND_WGMMA = 2;
 // Raise it when a change to the kernels outdates what was measured on them.
-constexpr int KERNEL_REVISION = 1;
+constexpr int KERNEL_REVISION = 2;
+
+// Hopper's kernels take a follower of the whole output, where one tile can hold that.
+bool may_be_followed(const dnt_task &task) {
+    const dnt_convolution_op &op = task.op.convolution;
+    return task.output.type == DNT_F16 && op.filter.groups == 1 && op.follower_channel == 0 &&
+           op.follower.filter.inputs == op.filter.outputs && op.filter.outputs > CHANNEL_GROUP &&
+           op.filter.outputs <= WIDEST_TILE && suits_wgmma(Convolution(task));
+}
 
 bool fuses(const dnt_task *fused) {
+    if (fused->op.kind == DNT_OP_MAX_POOL) return fuses_pools(*fused);
+    const dnt_convolution_op &op = fused->op.convolution;
+    if (op.lead_count) return suits_stem(*fused) || suits_bottleneck(*fused);
+    if (op.has_follower) return may_be_followed(*fused);
     Convolution conv(*fused);
     return !conv.then_pool || (conv.in.type == DNT_F16 && !dnt_is_depthwise(conv.filter_shape) &&
                                FilterLayout(conv.filter_shape).depth <= DEEPEST_POOLED);
@@ -37,14 +51,21 @@ int list_kernels(const dnt_task *task, dnt_candidate *candidates) {
     }
     Convolution conv(*task);
     Card card = current_card();
+    if (task->op.convolution.lead_count)
+        return (suits_stem(*task) ? list_stem_kernels : list_bottleneck_kernels)(*task, card,
+                                                                                 candidates);
     int count = Candidates(conv, card, candidates).list();
     bool has_wgmma = card.hopper && suits_wgmma(conv);
-    for (int i = 0; i < count && count > 1; i++) {
+    for (int i = 0; i < count && !dnt_is_depthwise(conv.filter_shape); i++) {
         dnt_kernel kernel = candidates[i].kernel;
         candidates[i].microseconds = estimate(conv, kernel, card, Fitted()) *
                                      (has_wgmma && kernel.family == MMA_KERNEL ? BEHIND_WGMMA : 1);
     }
     return count;
+}
+
+void name(dnt_kernel kernel, char *text, size_t room) {
+    (kernel.family == BOTTLENECK_KERNEL ? name_bottleneck_kernel : name_kernel)(kernel, text, room);
 }
 
 void identify(char *text, size_t room) {
@@ -56,7 +77,7 @@ void identify(char *text, size_t room) {
 
 } // namespace
 
-const dnt_kernel_table KERNEL_TABLE = {fuses, list_kernels, name_kernel, WORKSPACE_BYTES, identify};
+const dnt_kernel_table KERNEL_TABLE = {fuses, list_kernels, name, WORKSPACE_BYTES, identify};
 
 } // namespace dnt
 

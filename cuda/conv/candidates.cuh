@@ -1,14 +1,11 @@
 // Lists the kernels that can run a convolution on a card, and names them.
 #pragma once
-#include "conv/kernels.cuh"
+#include "conv/warpgroup_plan.cuh"
 
 #include <iterator>
 #include <stdio.h>
 
 namespace dnt {
-
-// Beyond this sum the direct kernel's repeated reads lose.
-constexpr int DEEPEST_DIRECT = 32;
 
 class Candidates {
   public:
@@ -16,20 +13,21 @@ class Candidates {
         : conv_(conv), card_(card), filter_(conv.filter_shape), candidates_(candidates) {}
 
     int list() {
+        if (conv_.follower_outputs) return offer_hoppers();
         if (dnt_is_depthwise(conv_.filter_shape)) return only(DEPTHWISE_KERNEL);
         if (conv_.in.type == DNT_F32) {
             for (int shape = 0; shape < int(std::size(FP32_SHAPES)); shape++)
                 offer_tiled(FP32_KERNEL, shape);
             return count_;
         }
-        if (conv_.then_pool || conv_.filter_shape.padded_inputs == 4) return only(DIRECT_KERNEL);
+        if (conv_.then_pool || conv_.filter_shape.padded_inputs == 4) {
+            offer({DIRECT_KERNEL, 0, 1, 1, false});
+            return conv_.then_pool && suits_pooled_wgmma(conv_) ? offer_hoppers() : count_;
+        }
         if (filter_.depth <= DEEPEST_DIRECT) offer({DIRECT_KERNEL, 0, 1, 1, false});
         for (int shape = 0; shape < int(std::size(MMA_SHAPES)); shape++)
             offer_tiled(MMA_KERNEL, shape);
-        for (int shape = 0;
-             shape < int(std::size(WGMMA_SHAPES)) && card_.hopper && suits_wgmma(conv_); shape++)
-            offer_wgmma(shape);
-        return count_;
+        return offer_hoppers();
     }
 
   private:
@@ -81,22 +79,42 @@ class Candidates {
                COUNTER_BYTES + spilled * blocks <= WORKSPACE_BYTES;
     }
 
-    void offer_wgmma(int index) {
-        TileShape shape = WGMMA_SHAPES[index];
-        if (!fills(shape)) return;
+    int offer_hoppers() {
+        if (!card_.hopper || !suits_wgmma(conv_)) return count_;
+        for (int index = 0; index < int(std::size(WGMMA_SHAPES)); index++) {
+            TileShape shape = WGMMA_SHAPES[index];
+            if ((shape.window == POOLED) == conv_.then_pool)
+                offer_warpgroups(WGMMA_KERNEL, index,
+                                 wgmma_most_resident(shape.height, shape.width));
+        }
+        for (int index = 0; index < int(std::size(HALO_SHAPES)); index++) {
+            TileShape shape = HALO_SHAPES[index];
+            if (suits_halo(conv_, shape))
+                offer_warpgroups(HALO_KERNEL, index, halo_most_resident(shape.height, shape.width));
+        }
+        return count_;
+    }
+
+    // A follower needs all of a pixel's channels from one block.
+    bool leads_to_follower(TileShape shape) const {
+        return dnt_round_up(filter_.rows, BLOCK_K) == shape.width;
+    }
+
+    void offer_warpgroups(Family family, int index, int most_resident) {
+        TileShape shape = shape_of({family, index, 1, 1, false});
+        if (!fills(shape) || (conv_.follower_outputs && !leads_to_follower(shape))) return;
         int tiles = count_tiles(conv_, shape);
-        for (int resident = 1; resident <= wgmma_most_resident(shape.height, shape.width);
-             resident++) {
-            int stages = min(stages_that_fit(card_, shape, resident), MOST_STAGES);
-            if (stages < 2) continue;
-            offer({WGMMA_KERNEL, index, 1, resident, false});
+        int most_splits =
+            conv_.follower_outputs ? 1 : min(MOST_SPLITS, 2 * card_.multiprocessors / tiles);
+        auto offer_if_fitting = [&](dnt_kernel kernel) {
+            if (WarpgroupPlan(conv_, kernel, card_).fits) offer(kernel);
+        };
+        for (int resident = 1; resident <= most_resident; resident++) {
+            offer_if_fitting({family, index, 1, resident, false});
             if (tiles > card_.multiprocessors * resident)
-                offer({WGMMA_KERNEL, index, 1, resident, true});
-            for (int splits = 2; splits <= min(MOST_SPLITS, filter_.blocks) &&
-                                 tiles <= 2 * card_.multiprocessors / splits &&
-                                 shape.sum_bytes() <= stages * shape.stage_bytes();
-                 splits++)
-                offer({WGMMA_KERNEL, index, splits, resident, false});
+                offer_if_fitting({family, index, 1, resident, true});
+            for (int splits = 2; splits <= most_splits; splits++)
+                offer_if_fitting({family, index, splits, resident, false});
         }
     }
 
@@ -108,12 +126,14 @@ class Candidates {
 };
 
 inline void name_kernel(dnt_kernel kernel, char *text, size_t room) {
-    static const char *const names[] = {"direct", "mma",  "wgmma",   "depthwise",
-                                        "fp32",   "pool", "combine", "rearrange"};
+    static const char *const names[] = {"direct",    "mma",     "wgmma",    "halo",
+                                        "depthwise", "fp32",    "stem",     "bottleneck",
+                                        "pool",      "combine", "rearrange"};
     TileShape shape = shape_of(kernel);
-    if (kernel.family == WGMMA_KERNEL)
-        snprintf(text, room, "wgmma %dx%d split %d resident %d%s", shape.height, shape.width,
-                 kernel.splits, kernel.resident, kernel.persistent ? " persistent" : "");
+    if (kernel.family == WGMMA_KERNEL || kernel.family == HALO_KERNEL)
+        snprintf(text, room, "%s %dx%d%s split %d resident %d%s", names[kernel.family],
+                 shape.height, shape.width, shape.window == FRAMED ? " framed" : "", kernel.splits,
+                 kernel.resident, kernel.persistent ? " persistent" : "");
     else if (kernel.family == MMA_KERNEL || kernel.family == FP32_KERNEL)
         snprintf(text, room, "%s %dx%dx%d%s warps %dx%dx%d split %d resident %d",
                  names[kernel.family], shape.height, shape.width,

@@ -16,6 +16,9 @@ struct Convolution {
     int *overflow;
     char *workspace;
     dnt_activation sum_activation;
+    int follower_outputs; // 0 without one
+    dnt_activation follower_activation;
+    bool only_follower_reads;
 
     explicit Convolution(const dnt_task &task)
         : in(task.inputs[0]), shortcut(task.input_count > 1 ? task.inputs[1] : dnt_tensor{}),
@@ -26,7 +29,10 @@ struct Convolution {
           then_upsample(task.op.convolution.ending == DNT_THEN_UPSAMPLE), reversed(task.reversed),
           kernel(task.kernel), filter(task.constants[0]), overflow(task.overflow),
           workspace(static_cast<char *>(task.workspace)),
-          sum_activation(task.op.convolution.sum_activation) {}
+          sum_activation(task.op.convolution.sum_activation),
+          follower_outputs(task.op.convolution.has_follower ? task.follower_output.c : 0),
+          follower_activation(task.op.convolution.follower.activation),
+          only_follower_reads(task.op.convolution.only_follower_reads) {}
 };
 
 // The follower of a task, as if it were a step by itself.

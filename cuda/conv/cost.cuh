@@ -3,7 +3,7 @@
 #pragma once
 #include "conv/architectures.cuh"
 #include "conv/fitted.cuh"
-#include "conv/kernels.cuh"
+#include "conv/warpgroup_plan.cuh"
 
 namespace dnt {
 
@@ -12,12 +12,13 @@ inline double soft_maximum(double a, double b) {
     return sqrt(sqrt(a * a * a * a + b * b * b * b));
 }
 
-// To read the input and the shortcut, and write the output.
+// To read the input and the shortcut, and write the outputs.
 inline double memory_cycles(const Convolution &conv, const Card &card) {
-    double values = double(dnt_pixels(conv.in)) * conv.filter_shape.padded_inputs +
-                    double(dnt_pixels(conv.result)) *
-                        FilterLayout(conv.filter_shape).padded_outputs *
-                        (conv.has_shortcut ? 2 : 1);
+    int results = int(conv.has_shortcut) + int(!conv.only_follower_reads);
+    double values =
+        double(dnt_pixels(conv.in)) * conv.filter_shape.padded_inputs +
+        double(dnt_pixels(conv.result)) *
+            (FilterLayout(conv.filter_shape).padded_outputs * results + conv.follower_outputs);
     return values * double(dnt_type_bytes(conv.in.type)) / memory_bytes_per_cycle(card);
 }
 
@@ -148,53 +149,137 @@ class TiledCost {
     Time step_;
 };
 
-// Each multiprocessor takes `turns` tiles, some of them together. It is bound either by one tile's
-// latencies or by the units that all of them keep busy.
-inline double wgmma_cycles(const Convolution &conv, dnt_kernel kernel, const Card &card,
-                           const Fitted &all) {
-    // A cluster lies within one graphics processing cluster (GPC), of about 16 multiprocessors.
-    constexpr int GPC_USABLE = 16, GPC_WITH_LEFTOVERS = 17;
-    const auto &fitted = all.wgmma;
-    TileShape shape = shape_of(kernel);
-    int splits = kernel.splits,
-        copies = conv.window.size == 1 ? 0 : BLOCK_K / tma_box_channels(conv);
-    int steps = dnt_divide_up(FilterLayout(conv.filter_shape).blocks, splits);
-    int stages = min(stages_that_fit(card, shape, kernel.resident), MOST_STAGES);
-    int clusters = max(GPC_USABLE / splits * card.multiprocessors / GPC_WITH_LEFTOVERS, 1);
-    double turns = ceil(double(count_tiles(conv, shape)) * splits /
-                        (splits > 2 ? clusters * splits : card.multiprocessors));
-    double together = fmin(turns, kernel.resident), kilosums = shape.height * shape.width / 1024.0;
+// Hopper's kernels. Each multiprocessor takes `turns` tiles, some of them together. It is bound
+// either by one tile's latencies or by the units that all of them keep busy.
+class WarpgroupCost {
+  public:
+    WarpgroupCost(const Convolution &conv, dnt_kernel kernel, const Card &card,
+                  const Fitted &fitted)
+        : conv_(conv), kernel_(kernel), card_(card), fitted_(fitted.wgmma), halo_(fitted.halo),
+          follower_(fitted.follower), plan_(conv, kernel, card), shape_(plan_.shape),
+          has_halo_(kernel.family == HALO_KERNEL) {}
+
+    double cycles() const {
+        double turns = count_turns(), together = fmin(turns, kernel_.resident);
+        Step step = has_halo_ ? halo_step() : gathered_step();
+        double steps = plan_.steps + plan_.follower_steps * follower_.step, ends = ending();
+        double start = (kernel_.persistent ? 0 : fitted_.start);
+        // Warpgroups that keep apart finish their tiles under each other's products.
+        if (plan_.lag > 0) ends *= halo_.unhidden_by_lag;
+        double by_latency =
+            turns / together *
+            (steps * step.alone * crowding() * (kernel_.splits > 1 ? fitted_.split : 1) + ends +
+             start);
+        double sharing = together == 1 ? 1 : has_halo_ ? halo_.sharing : fitted_.sharing;
+        double by_throughput =
+            turns * (steps * step.busy * sharing + ends * fitted_.unhidden_finish);
+        return launching() + plan_.halo.stage_bytes / 1024.0 * halo_.first_kilobyte +
+               soft_maximum(fmax(by_latency, by_throughput),
+                            memory_cycles(conv_, card_) * fitted_.memory);
+    }
+
+  private:
+    struct Step {
+        double busy, alone;
+    };
+
+    double share_of_card() const {
+        return double(plan_.tiles) * kernel_.splits / card_.multiprocessors;
+    }
+
+    // The layer before holds on to some of the multiprocessors.
+    double launching() const {
+        constexpr double MOST_FREE = 0.75;
+        if (kernel_.resident == 1) return fitted_.launch_alone;
+        return fitted_.launch_beside_others +
+               (plan_.is_exclusive && share_of_card() > MOST_FREE ? fitted_.launch_crowded : 0);
+    }
+
+    // How much longer the products take where two blocks land on one multiprocessor.
+    double crowding() const {
+        return plan_.is_one_wave && !plan_.is_exclusive ? 1 + share_of_card() * fitted_.crowding
+                                                        : 1;
+    }
+
+    double count_turns() const {
+        // A cluster lies within one graphics processing cluster (GPC), of about 16 multiprocessors.
+        constexpr int GPC_USABLE = 16, GPC_WITH_LEFTOVERS = 17;
+        int splits = kernel_.splits;
+        int clusters = max(GPC_USABLE / splits * card_.multiprocessors / GPC_WITH_LEFTOVERS, 1);
+        return ceil(double(plan_.tiles) * splits /
+                    (splits > 2 ? clusters * splits : card_.multiprocessors));
+    }
 
     // Each warpgroup reads its own input rows and all the filter rows.
-    double operand_reads = (shape.height + shape.down * shape.width) * fitted.read_operand_row,
-           filling = shape.stage_bytes() / 1024.0 * fitted.fill_kilobyte,
-           gathering = shape.height * copies * fitted.gather_row;
-    double busy = fmax(operand_reads, fmax(filling, gathering));
-    double waited = fmax(busy, fitted.load_wait / (stages - 1)) * (splits > 1 ? fitted.split : 1);
-    double ending = fitted.finish + kilosums * fitted.finish_kilosum / sqrt(shape.down) *
-                                        (conv.has_shortcut ? fitted.shortcut : 1);
-    if (splits > 1)
-        ending +=
-            fitted.cluster_sum + kilosums * fitted.cluster_sum_kilosum * (splits - 1) / splits;
+    int operand_rows() const { return shape_.height + shape_.down * shape_.width; }
 
-    double by_latency =
-        turns / together * (steps * waited + ending + (kernel.persistent ? 0 : fitted.start));
-    double by_throughput = turns * (steps * busy * (together > 1 ? fitted.sharing : 1) +
-                                    ending * fitted.unhidden_finish);
-    return (kernel.resident == 1 ? fitted.launch_alone : fitted.launch_beside_others) +
-           soft_maximum(fmax(by_latency, by_throughput), memory_cycles(conv, card) * fitted.memory);
-}
+    double load_wait() const {
+        return plan_.stages < plan_.turns * plan_.steps && !plan_.keeps_filter
+                   ? fitted_.load_wait / (plan_.stages - 1)
+                   : 0;
+    }
+
+    Step gathered_step() const {
+        int copies = conv_.window.size == 1 ? 0 : BLOCK_K / tma_box_channels(conv_);
+        double busy = fmax(operand_rows() * fitted_.read_operand_row,
+                           fmax(plan_.stage_bytes / 1024.0 * fitted_.fill_kilobyte,
+                                shape_.height * copies * fitted_.gather_row));
+        return {busy, fmax(busy, load_wait())};
+    }
+
+    Step halo_step() const {
+        double bytes = (plan_.keeps_filter ? 0 : plan_.stage_bytes) +
+                       double(plan_.halo.stage_bytes) / plan_.halo.steps();
+        double framed = shape_.window == FRAMED ? halo_.framed : 1;
+        double busy = soft_maximum(operand_rows() * halo_.read_operand_row * framed +
+                                       shape_.down * shape_.width * halo_.multiply_row,
+                                   bytes / 1024 * halo_.fill_kilobyte);
+        double lone = (shape_.window == FRAMED ? halo_.lone_framed_step : halo_.lone_step) +
+                      shape_.width * halo_.lone_row;
+        return {busy, fmax(soft_maximum(busy, lone), load_wait() * halo_.load_wait)};
+    }
+
+    double finishing(int channels, dnt_activation activation) const {
+        return shape_.height * channels / 1024.0 * fitted_.finish_kilosum / sqrt(shape_.down) *
+               (activation > DNT_RELU6 ? follower_.curve : 1);
+    }
+
+    double ending() const {
+        int splits = kernel_.splits;
+        double cycles = fitted_.finish + finishing(shape_.width, conv_.activation) *
+                                             (conv_.has_shortcut ? fitted_.shortcut : 1);
+        if (splits > 1)
+            cycles += fitted_.cluster_sum + shape_.height * shape_.width / 1024.0 *
+                                                fitted_.cluster_sum_kilosum * (splits - 1) / splits;
+        return cycles +
+               plan_.follower_passes *
+                   (follower_.pass +
+                    finishing(shape_.width / 2, conv_.follower_activation) * follower_.finish);
+    }
+
+    const Convolution &conv_;
+    dnt_kernel kernel_;
+    const Card &card_;
+    const decltype(Fitted::wgmma) &fitted_;
+    const decltype(Fitted::halo) &halo_;
+    const decltype(Fitted::follower) &follower_;
+    WarpgroupPlan plan_;
+    TileShape shape_;
+    bool has_halo_;
+};
 
 inline double direct_cycles(const Convolution &conv, dnt_kernel kernel, const Card &card,
                             const Fitted &all) {
     return (launches_early(card) ? all.direct.dependent_launch : all.direct.launch) +
-           double(count_tiles(conv, shape_of(kernel))) / card.multiprocessors * all.direct.tile;
+           double(count_tiles(conv, shape_of(kernel))) / card.multiprocessors * all.direct.tile *
+               dnt_divide_up(FilterLayout(conv.filter_shape).depth, DEEPEST_DIRECT);
 }
 
 // In microseconds.
 inline double estimate(const Convolution &conv, dnt_kernel kernel, const Card &card,
                        const Fitted &fitted) {
-    double cycles = kernel.family == WGMMA_KERNEL ? wgmma_cycles(conv, kernel, card, fitted)
+    double cycles = kernel.family == WGMMA_KERNEL || kernel.family == HALO_KERNEL
+                        ? WarpgroupCost(conv, kernel, card, fitted).cycles()
                     : kernel.family == DIRECT_KERNEL
                         ? direct_cycles(conv, kernel, card, fitted)
                         : TiledCost(conv, kernel, card, fitted).cycles();

@@ -148,8 +148,14 @@ struct EpilogueOf {
                           half2 &watch) const {
         if (!covers(pixel, channel)) return;
         Stored run = narrowed(with_residual(values, added), watch);
-        if (!upsample) return write(pixel, channel, run);
-        // Pixel (x, y) becomes the four from (2x, 2y) on, in rows twice as long.
+        if (upsample)
+            write_upsampled(pixel, channel, run);
+        else
+            write(pixel, channel, run);
+    }
+
+    // Pixel (x, y) becomes the four from (2x, 2y) on, in rows twice as long.
+    __device__ void write_upsampled(int pixel, int channel, const Stored &run) const {
         int corner = 2 * (pixel + width.divide(pixel) * width.value);
 #pragma unroll 1
         for (int i = 0; i < 4; i++)
@@ -160,18 +166,22 @@ struct EpilogueOf {
         return curve < DNT_RELU6 && sum_slope == 1 && !upsample;
     }
 
-    // The same from the sums on, for a plain epilogue and without a branch. Two slopes that meet at
-    // zero are a x + b |x|, which takes the shortcut in for free.
-    __device__ void store_plain(int pixel, int channel, const Channels &sums, const Stored *added,
-                                half2 &watch) const {
+    // The values of a plain epilogue, without a branch. Two slopes that meet at zero are
+    // a x + b |x|, which takes the shortcut in for free.
+    __device__ Channels plain_values(const Channels &sums, const Stored *added) const {
         float a = (1 + slope) / 2, b = (1 - slope) / 2;
         Channels values = {};
         if (added) values = widened(*added);
 #pragma unroll
         for (int i = 0; i < DNT_CHANNEL_PACK; i++)
             values.at[i] = fmaf(b, fabsf(sums.at[i]), fmaf(a, sums.at[i], values.at[i]));
+        return values;
+    }
+
+    __device__ void store_plain(int pixel, int channel, const Channels &sums, const Stored *added,
+                                half2 &watch) const {
         half2 watched = watch;
-        Stored run = narrowed(values, watched);
+        Stored run = narrowed(plain_values(sums, added), watched);
         if (!covers(pixel, channel)) return;
         write(pixel, channel, run);
         watch = watched;
@@ -211,6 +221,7 @@ struct Tile {
     float sums[Slabs][Width / 2];
     Run residuals[Ahead];
     int pixel, channel; // of run 0
+    int to_lower = 8;   // the pixels from a thread's upper row to its lower
 
     // A 16x8 product leaves a thread four sums: two channels of its upper row, then of its lower.
     __device__ static int sum_index(int group, int lower, int i) {
@@ -218,7 +229,7 @@ struct Tile {
     }
     // Runs are numbered [slab][upper or lower row][group of channels].
     __device__ int pixel_of(int run) const {
-        return pixel + run / GROUPS / 2 * 16 + run / GROUPS % 2 * 8;
+        return pixel + run / GROUPS / 2 * 16 + run / GROUPS % 2 * to_lower;
     }
     __device__ int channel_of(int run) const { return channel + run % GROUPS * CHANNEL_GROUP; }
 
@@ -232,10 +243,14 @@ struct Tile {
     __device__ void start(const EpilogueOf<T> &epilogue, int warp_pixel, int warp_channel,
                           bool with_bias, unsigned lane = threadIdx.x % WARP_SIZE) {
         move_to(warp_pixel, warp_channel, lane);
+        take_biases(epilogue.biases, with_bias);
+    }
+
+    __device__ void take_biases(const float *biases, bool with_bias) {
 #pragma unroll
         for (int group = 0; group < GROUPS; group++) {
             Channels bias = {};
-            if (with_bias) bias = load_pack<DNT_CHANNEL_PACK>(epilogue.biases + channel_of(group));
+            if (with_bias) bias = load_pack<DNT_CHANNEL_PACK>(biases + channel_of(group));
 #pragma unroll
             for (int row = 0; row < 2 * Slabs; row++)
 #pragma unroll
@@ -272,13 +287,6 @@ struct Tile {
                     epilogue.load_residual(pixel_of(i + Ahead), channel_of(i + Ahead));
         }
         epilogue.report(watch);
-    }
-
-    // Run `index` of thread t goes to [index][half][t].
-    __device__ void spill(float4 *own, int threads) const {
-#pragma unroll
-        for (int index = 0; index < RUNS; index++)
-            spill_run(run(index), own + 2 * index * threads, threads);
     }
 };
 

@@ -1,5 +1,5 @@
 // The cost model's constants, in cycles unless they say otherwise. tests/bench/fit_costs.cu writes
-// the numbers, from times measured on an H100; docs/tuning.md says how.
+// the numbers, from times measured on Hopper; docs/kernels.md says how.
 #pragma once
 
 namespace dnt {
@@ -30,8 +30,7 @@ struct Fitted {
         double l2_fill_of_all = 0.5707;
         double half_line_fill = 1.554; // where a row of a stage is half a cache line
         double memory = 1.331;
-        double lone_warp =
-            0.9806; // a factor on the time of a warp that has its scheduler to itself
+        double lone_warp = 0.9806; // on the time of a warp that has its scheduler to itself
 
         // Waiting, which other blocks on the multiprocessor can fill.
         double barrier_wait = 23.79;
@@ -48,26 +47,53 @@ struct Fitted {
 
     struct {
         // For one step, on the three units that can bound it.
-        double read_operand_row = 1.564;
-        double fill_kilobyte = 16.83;
-        double gather_row = 3.366;
-        double load_wait = 970; // shared among the stages in flight
+        double read_operand_row = 1.84;
+        double fill_kilobyte = 19.42;
+        double gather_row = 1.875;
+        double load_wait = 1087; // shared among the stages in flight
         // For one tile. A kilosum is 1024 of its sums.
-        double start = 396; // which a persistent block pays only once
-        double finish = 317;
-        double finish_kilosum = 172;
-        double cluster_sum = 1267;
-        double cluster_sum_kilosum = 263;
+        double start = 408; // which a persistent block pays only once
+        double finish = 581.8;
+        double finish_kilosum = 248.4;
+        double cluster_sum = 2007;
+        double cluster_sum_kilosum = 546.9;
         // A block that fills its multiprocessor keeps the next layer from starting early.
-        double launch_alone = 2039;
-        double launch_beside_others = 1584;
+        double launch_alone = 2240;
+        double launch_beside_others = 994.1;
+        double launch_crowded = 116.8; // more, if some must wait for the layer before to leave
         // Factors.
-        double split = 1.16;
-        double shortcut = 1.32;
-        double sharing = 1.19;
-        double unhidden_finish = 0.81;
-        double memory = 0.931;
+        double crowding = 0.6102; // on a wave whose blocks may share multiprocessors
+        double split = 0.9477;
+        double shortcut = 1.383;
+        double sharing = 1.147;
+        double unhidden_finish = 0.802;
+        double memory = 0.5806;
     } wgmma;
+
+    // Where the halo kernel differs from that.
+    struct {
+        double read_operand_row = 1.031;
+        double multiply_row = 0.6566;
+        double fill_kilobyte = 20.49;
+        // A warpgroup's step when it has the multiprocessor to itself.
+        double lone_step = 236.3;
+        double lone_framed_step = 158.8;
+        double lone_row = 0.2921;
+        double first_kilobyte = 2.411; // of the halo that the products first wait for
+        // Factors.
+        double framed = 0.9517; // on reading operands
+        double load_wait = 0.8913;
+        double sharing = 1.047;
+        double unhidden_by_lag = 0.7193;
+    } halo;
+
+    struct {
+        double pass = 53.96;
+        // Factors.
+        double step = 0.2376;
+        double finish = 1.846;
+        double curve = 1.133; // on any finish, with mish or a sigmoid
+    } follower;
 
     struct {
         double launch = 5071;

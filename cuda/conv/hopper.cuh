@@ -1,4 +1,4 @@
-// The Hopper instructions that wgmma.cu uses, one function each.
+// The Hopper instructions that warpgroups.cuh and its kernels use, one function each.
 #pragma once
 #include "runtime/runtime.cuh"
 
@@ -33,6 +33,17 @@ __device__ inline void barrier_wait(unsigned barrier, int parity) {
                  : "memory");
 }
 
+// Whether barrier_wait would return at once.
+__device__ inline bool barrier_test(unsigned barrier, int parity) {
+    unsigned done;
+    asm volatile("{ .reg .pred p; mbarrier.test_wait.parity.shared::cta.b64 p, [%1], %2; "
+                 "selp.u32 %0, 1, 0, p; }"
+                 : "=r"(done)
+                 : "r"(barrier), "r"(parity)
+                 : "memory");
+    return done;
+}
+
 // True in one lane of a converged warp. Unlike a test of the lane, it lets the compiler keep what
 // follows in uniform registers.
 __device__ inline bool elect_one() {
@@ -40,6 +51,12 @@ __device__ inline bool elect_one() {
     asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }"
                  : "=r"(elected));
     return elected;
+}
+
+// Lets it start before this kernel has reached await_previous_kernel(). It still waits there
+// itself.
+__device__ inline void start_next_kernel() {
+    asm volatile("griddepcontrol.launch_dependents;");
 }
 
 __device__ inline void prefetch_tensor_map(const CUtensorMap &map) {
@@ -74,28 +91,32 @@ __device__ inline void tma_load_im2col(unsigned target, const CUtensorMap &map, 
         : "memory");
 }
 
-__device__ inline void sync_first_threads(int threads) {
-    asm volatile("bar.sync 1, %0;" ::"r"(threads) : "memory");
-}
-
-__device__ inline void cluster_arrive() {
-    asm volatile("barrier.cluster.arrive.release;" ::: "memory");
-}
-__device__ inline void cluster_arrive_unordered() {
-    asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
-}
-__device__ inline void cluster_wait() {
-    asm volatile("barrier.cluster.wait.acquire;" ::: "memory");
-}
-
-__device__ inline float4 load_from_block(unsigned address, int rank) {
-    float4 value;
-    asm volatile("{ .reg .u32 remote; mapa.shared::cluster.u32 remote, %4, %5; "
-                 "ld.shared::cluster.v4.f32 {%0,%1,%2,%3}, [remote]; }"
-                 : "=f"(value.x), "=f"(value.y), "=f"(value.z), "=f"(value.w)
-                 : "r"(address), "r"(rank)
+__device__ inline void store_shared(unsigned address, const unsigned (&words)[4]) {
+    asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(words[0]),
+                 "r"(words[1]), "r"(words[2]), "r"(words[3])
                  : "memory");
-    return value;
+}
+
+// Waits for all the cluster's threads that have not left. It orders no accesses, but afterwards
+// the other blocks' barriers are ready for use.
+__device__ inline void meet_cluster() {
+    asm volatile("fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed; "
+                 "barrier.cluster.wait;" ::
+                     : "memory");
+}
+
+// The same place in the shared memory of another of the cluster's blocks.
+__device__ inline unsigned in_block(unsigned address, int rank) {
+    asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
+    return address;
+}
+
+// The barrier, of the same block as the target, counts the bytes.
+__device__ inline void send_to_block(unsigned target, const float *four, unsigned barrier) {
+    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], "
+                 "{%1, %2, %3, %4}, [%5];" ::"r"(target),
+                 "f"(four[0]), "f"(four[1]), "f"(four[2]), "f"(four[3]), "r"(barrier)
+                 : "memory");
 }
 
 template <int Count>
@@ -151,42 +172,48 @@ __device__ inline void pin(float (&sums)[Slabs][Count]) {
             asm volatile("" : "+f"(sum)::"memory");
 }
 
-#define DNT_NAMES_16 "%2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17"
+#define DNT_NAMES_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
 #define DNT_NAMES_32                                                                               \
-    DNT_NAMES_16 ", "                                                                              \
-                 "%18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33"
+    DNT_NAMES_16 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, "   \
+                 "%31"
 #define DNT_NAMES_64                                                                               \
     DNT_NAMES_32                                                                                   \
-    ", "                                                                                           \
-    "%34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, "             \
-    "%50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, %64, %65"
+    ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"             \
+    ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 #define DNT_NAMES_128                                                                              \
     DNT_NAMES_64                                                                                   \
-    ", "                                                                                           \
-    "%66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, "             \
-    "%82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, "             \
-    "%98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, "     \
-    "%113, "                                                                                       \
-    "%114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127, "         \
-    "%128, %129"
+    ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"             \
+    ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"             \
+    ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, "     \
+    "%111"                                                                                         \
+    ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, "       \
+    "%126, %127"
 #define DNT_SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
 #define DNT_SUMS_16(i) DNT_SUMS_4(i), DNT_SUMS_4((i) + 4), DNT_SUMS_4((i) + 8), DNT_SUMS_4((i) + 12)
 #define DNT_SUMS_32(i) DNT_SUMS_16(i), DNT_SUMS_16((i) + 16)
 #define DNT_SUMS_64(i) DNT_SUMS_32(i), DNT_SUMS_32((i) + 32)
 #define DNT_SUMS_128(i) DNT_SUMS_64(i), DNT_SUMS_64((i) + 64)
 
-// sums += a (64x16) times b (16 x width). The descriptors are listed as outputs only to be operands
-// 0 and 1 at every width.
-#define DNT_DEFINE_WGMMA(width, count)                                                             \
+// sums += a (64x16) times b (16 x width), with a in shared memory or in registers as for mma.sync.
+// The operands after the sums have the numbers that are given last.
+#define DNT_DEFINE_WGMMA(width, count, second, third, fourth, fifth)                               \
     __device__ inline void wgmma(float(&sums)[count], uint64_t a, uint64_t b) {                    \
-        asm volatile("wgmma.mma_async.sync.aligned.m64n" #width                                    \
-                     "k16.f32.f16.f16 {" DNT_NAMES_##count "}, %0, %1, 1, 1, 1, 0, 0;"             \
-                     : "+l"(a), "+l"(b), DNT_SUMS_##count(0));                                     \
+        asm volatile(DNT_WGMMA(width, count) "%" #count ", %" #second ", 1, 1, 1, 0, 0;"           \
+                     : DNT_SUMS_##count(0)                                                         \
+                     : "l"(a), "l"(b));                                                            \
+    }                                                                                              \
+    __device__ inline void wgmma(float(&sums)[count], const unsigned(&a)[4], uint64_t b) {         \
+        asm volatile(DNT_WGMMA(width, count) "{%" #count ", %" #second ", %" #third ", %" #fourth  \
+                                             "}, %" #fifth ", 1, 1, 1, 0;"                         \
+                     : DNT_SUMS_##count(0)                                                         \
+                     : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));                        \
     }
+#define DNT_WGMMA(width, count)                                                                    \
+    "wgmma.mma_async.sync.aligned.m64n" #width "k16.f32.f16.f16 {" DNT_NAMES_##count "}, "
 
-DNT_DEFINE_WGMMA(32, 16)
-DNT_DEFINE_WGMMA(64, 32)
-DNT_DEFINE_WGMMA(128, 64)
-DNT_DEFINE_WGMMA(256, 128)
+DNT_DEFINE_WGMMA(32, 16, 17, 18, 19, 20)
+DNT_DEFINE_WGMMA(64, 32, 33, 34, 35, 36)
+DNT_DEFINE_WGMMA(128, 64, 65, 66, 67, 68)
+DNT_DEFINE_WGMMA(256, 128, 129, 130, 131, 132)
 
 } // namespace dnt

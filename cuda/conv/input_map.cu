@@ -1,5 +1,4 @@
 #include "conv/input_map.cuh"
-#include "conv/kernels.cuh"
 
 namespace dnt {
 namespace {
@@ -16,41 +15,20 @@ dnt_status find_in_driver(const char *name, Function *&function) {
 #endif
 }
 
-} // namespace
+CUtensorMapSwizzle swizzle_of(int channels) {
+    return channels == 64   ? CU_TENSOR_MAP_SWIZZLE_128B
+           : channels == 32 ? CU_TENSOR_MAP_SWIZZLE_64B
+                            : CU_TENSOR_MAP_SWIZZLE_32B;
+}
 
-dnt_status map_input(const Convolution &conv, int height, InputMap &input) {
-    const dnt_tensor &in = conv.in;
-    dnt_window window = conv.window;
-    int channels = conv.filter_shape.padded_inputs;
-    input.pointwise = dnt_is_pointwise(window);
-    input.box_channels = tma_box_channels(conv);
-    auto swizzle = input.box_channels == 64   ? CU_TENSOR_MAP_SWIZZLE_128B
-                   : input.box_channels == 32 ? CU_TENSOR_MAP_SWIZZLE_64B
-                                              : CU_TENSOR_MAP_SWIZZLE_32B;
-    cuuint64_t pixel_bytes = in.pitch * sizeof(half);
-    const cuuint64_t strides[] = {pixel_bytes, pixel_bytes * in.w, pixel_bytes * in.w * in.h};
-    const cuuint32_t steps[] = {1, cuuint32_t(window.stride_x), cuuint32_t(window.stride_y), 1};
-    CUresult result;
-    if (input.pointwise) {
-        decltype(cuTensorMapEncodeTiled) *encode;
-        DNT_TRY(find_in_driver("cuTensorMapEncodeTiled", encode));
-        const cuuint64_t sizes[] = {cuuint64_t(channels), cuuint64_t(dnt_pixels(in))};
-        const cuuint32_t box[] = {BLOCK_K, cuuint32_t(height)};
-        result = encode(&input.map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2, in.data, sizes, strides,
-                        box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
-                        CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-    } else {
-        decltype(cuTensorMapEncodeIm2col) *encode;
-        DNT_TRY(find_in_driver("cuTensorMapEncodeIm2col", encode));
-        const cuuint64_t sizes[] = {cuuint64_t(channels), cuuint64_t(in.w), cuuint64_t(in.h),
-                                    cuuint64_t(in.n)};
-        int beyond = window.pad - (window.size - 1) * window.dilation;
-        const int first_corner[] = {-window.pad, -window.pad}, last_corner[] = {beyond, beyond};
-        result = encode(&input.map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 4, in.data, sizes, strides,
-                        first_corner, last_corner, input.box_channels, height, steps,
-                        CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-    }
+// Half a line of a wider buffer would otherwise bring the other half from memory too.
+CUtensorMapL2promotion promotion_of(const Convolution &conv) {
+    return conv.filter_shape.padded_inputs < 64 && conv.in.pitch >= 64
+               ? CU_TENSOR_MAP_L2_PROMOTION_L2_64B
+               : CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
+}
+
+dnt_status finish_map(CUresult result, const dnt_tensor &in, CUtensorMap &map) {
     if (result != CUDA_SUCCESS)
         return DNT_FAIL(DNT_DEVICE_ERROR, "the driver refused a tensor map (error %d)",
                         int(result));
@@ -59,8 +37,44 @@ dnt_status map_input(const Convolution &conv, int height, InputMap &input) {
     constexpr cuuint64_t FAULTY_BIT = 1 << 21;
     int driver;
     DNT_CUDA(cudaDriverGetVersion(&driver));
-    if (driver <= 13010 && strides[2] * in.n < 128 << 10) input.map.opaque[1] &= ~FAULTY_BIT;
+    if (driver <= 13010 && dnt_pixel_offset(in, in.n, 0, 0) * sizeof(half) < 128 << 10)
+        map.opaque[1] &= ~FAULTY_BIT;
     return DNT_OK;
+}
+
+} // namespace
+
+dnt_status map_pixels(const Convolution &conv, int channels, int rows, CUtensorMap &map) {
+    const dnt_tensor &in = conv.in;
+    decltype(cuTensorMapEncodeTiled) *encode;
+    DNT_TRY(find_in_driver("cuTensorMapEncodeTiled", encode));
+    const cuuint64_t sizes[] = {cuuint64_t(conv.filter_shape.padded_inputs),
+                                cuuint64_t(dnt_pixels(in))};
+    const cuuint64_t strides[] = {in.pitch * sizeof(half)};
+    const cuuint32_t box[] = {cuuint32_t(channels), cuuint32_t(rows)}, steps[] = {1, 1};
+    return finish_map(encode(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2, in.data, sizes, strides, box,
+                             steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_of(channels),
+                             promotion_of(conv), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+                      in, map);
+}
+
+dnt_status map_windows(const Convolution &conv, int channels, int rows, CUtensorMap &map) {
+    const dnt_tensor &in = conv.in;
+    dnt_window window = conv.window;
+    decltype(cuTensorMapEncodeIm2col) *encode;
+    DNT_TRY(find_in_driver("cuTensorMapEncodeIm2col", encode));
+    const cuuint64_t sizes[] = {cuuint64_t(conv.filter_shape.padded_inputs), cuuint64_t(in.w),
+                                cuuint64_t(in.h), cuuint64_t(in.n)};
+    cuuint64_t pixel_bytes = in.pitch * sizeof(half);
+    const cuuint64_t strides[] = {pixel_bytes, pixel_bytes * in.w, pixel_bytes * in.w * in.h};
+    const cuuint32_t steps[] = {1, cuuint32_t(window.stride_x), cuuint32_t(window.stride_y), 1};
+    int beyond = window.pad - (window.size - 1) * window.dilation;
+    const int first_corner[] = {-window.pad, -window.pad}, last_corner[] = {beyond, beyond};
+    return finish_map(encode(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 4, in.data, sizes, strides,
+                             first_corner, last_corner, channels, rows, steps,
+                             CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_of(channels),
+                             promotion_of(conv), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+                      in, map);
 }
 
 } // namespace dnt

@@ -1,4 +1,5 @@
-// The tensor map that describes a convolution's input to Hopper's TMA.
+// The tensor maps that describe a convolution's input to Hopper's TMA. Each load brings `channels`
+// of `rows` rows, swizzled at that width.
 #pragma once
 #include "conv/convolution.cuh"
 
@@ -6,13 +7,9 @@
 
 namespace dnt {
 
-struct InputMap {
-    CUtensorMap map;
-    bool pointwise;   // rows are simply pixels; otherwise TMA runs in im2col mode
-    int box_channels; // that one TMA load brings
-};
-
-// Each TMA load brings `height` rows.
-dnt_status map_input(const Convolution &conv, int height, InputMap &input);
+// A row is a pixel.
+dnt_status map_pixels(const Convolution &conv, int channels, int rows, CUtensorMap &map);
+// A row is one tap of an output pixel's window, which TMA gathers in its im2col mode.
+dnt_status map_windows(const Convolution &conv, int channels, int rows, CUtensorMap &map);
 
 } // namespace dnt

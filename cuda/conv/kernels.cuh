@@ -6,24 +6,33 @@
 
 namespace dnt {
 
-constexpr int DIRECT_HEIGHT = 32; // the pixels of a warp's tile in the direct kernel
-constexpr int MOST_SPLITS = 8;    // the largest portable cluster
-constexpr int MOST_STAGES = 8;
-constexpr int MBARRIER_BYTES = 8;
-constexpr int BARRIER_BYTES = 2 * MOST_STAGES * MBARRIER_BYTES;
+constexpr int DIRECT_HEIGHT = 32;   // the pixels of a warp's tile in the direct kernel
+constexpr int DEEPEST_DIRECT = 32;  // beyond this sum its repeated reads lose
+constexpr int MOST_SPLITS = 8;      // the largest portable cluster
 constexpr int COUNTER_BYTES = 4096; // at the start of the workspace, an int for each split tile
 
 inline TileShape shape_of(dnt_kernel kernel) {
     switch (kernel.family) {
     case WGMMA_KERNEL: return WGMMA_SHAPES[kernel.tile];
+    case HALO_KERNEL: return HALO_SHAPES[kernel.tile];
     case MMA_KERNEL: return MMA_SHAPES[kernel.tile];
     case FP32_KERNEL: return FP32_SHAPES[kernel.tile];
     default: return {DIRECT_HEIGHT, CHANNEL_GROUP, 1, 1};
     }
 }
 
+// The pixels that are the rows of a shape's tiles.
+inline dnt_tensor tiled_pixels(const Convolution &conv, TileShape shape) {
+    dnt_tensor pixels = shape.window == POOLED ? conv.out : conv.result;
+    pixels.w += shape.window == FRAMED;
+    pixels.h += shape.window == FRAMED;
+    return pixels;
+}
+
 inline int count_tiles(const Convolution &conv, TileShape shape) {
-    return dnt_divide_up(dnt_pixels(conv.result), shape.height) *
+    dnt_tensor pixels = tiled_pixels(conv, shape);
+    int last_frame = shape.window == FRAMED ? pixels.w + 1 : 0;
+    return dnt_divide_up(dnt_pixels(pixels) - last_frame, shape.height) *
            dnt_divide_up(FilterLayout(conv.filter_shape).rows, shape.width);
 }
 
@@ -31,11 +40,6 @@ inline int count_tiles(const Convolution &conv, TileShape shape) {
 inline int shared_bytes_each(const Card &card, int resident) {
     return min(card.shared_per_multiprocessor / resident - card.shared_reserved,
                card.shared_per_block);
-}
-
-// The stages of the wgmma kernel that fit in that.
-inline int stages_that_fit(const Card &card, TileShape shape, int resident) {
-    return (shared_bytes_each(card, resident) - BARRIER_BYTES) / shape.stage_bytes();
 }
 
 // How the mma.sync or the fp32 kernel goes through a convolution.
@@ -61,13 +65,17 @@ struct TiledPlan {
     }
 };
 
+inline bool is_plain_3x3(dnt_window window) {
+    return window.size == 3 && window.stride_x == 1 && window.stride_y == 1 && window.pad == 1 &&
+           window.dilation == 1;
+}
+
 // The fp32 tiles are all for any window, since their products leave time to gather.
 inline bool suits(const Convolution &conv, TileShape shape) {
     dnt_window window = conv.window;
     if (shape.window == POINTWISE) return dnt_is_pointwise(window);
     if (shape.window == ANY_WINDOW) return !dnt_is_pointwise(window) || conv.in.type == DNT_F32;
-    return window.size == 3 && window.stride_x == 1 && window.stride_y == 1 && window.pad == 1 &&
-           window.dilation == 1 &&
+    return is_plain_3x3(window) &&
            FilterLayout(conv.filter_shape).inputs * sizeof(half) % shape.row_bytes == 0;
 }
 
@@ -80,7 +88,8 @@ inline int tma_box_channels(const Convolution &conv) {
 
 dnt_status convolve_directly(const Convolution &conv, Queue queue);
 dnt_status convolve_with_mma(const Convolution &conv, Queue queue);
-dnt_status convolve_with_wgmma(const Convolution &conv, Queue queue);
+dnt_status convolve_with_wgmma(const dnt_task &task, Queue queue);
+dnt_status convolve_with_halos(const dnt_task &task, Queue queue);
 dnt_status convolve_depthwise(const Convolution &conv, Queue queue);
 dnt_status convolve_floats(const Convolution &conv, Queue queue);
 
@@ -92,6 +101,12 @@ inline bool suits_wgmma(const Convolution &conv) {
            max(conv.window.stride_x, conv.window.stride_y) <= LARGEST_STRIDE &&
            (conv.window.dilation == 1 ||
             2 * conv.window.pad == (conv.window.size - 1) * conv.window.dilation);
+}
+
+// That kernel pools before it activates, so the activation must never fall.
+inline bool suits_pooled_wgmma(const Convolution &conv) {
+    return dnt_is_pointwise(conv.window) && conv.activation <= DNT_LOGISTIC &&
+           FilterLayout(conv.filter_shape).inputs % BLOCK_K == 0;
 }
 
 } // namespace dnt

@@ -1,4 +1,5 @@
 // tiled.cuh in fp16 with mma.sync, for compute capability 7.5 and later.
+#include "conv/matrices.cuh"
 #include "conv/tiled.cuh"
 
 #include <iterator>
@@ -8,8 +9,8 @@ namespace {
 
 constexpr int PRODUCT_BYTES = 16 * sizeof(half); // of a row, in one mma.sync
 
-// ldmatrix loads four 8x8 matrices, each from the row addresses that eight lanes give. For the
-// input they are the quarters of 16 pixels by 16 values of k; for the filter, two 16x8 operands.
+// For the input, ldmatrix's four matrices are the quarters of 16 pixels by 16 values of k; for the
+// filter, two 16x8 operands.
 template <size_t Index>
 class TensorCores {
   public:
@@ -73,14 +74,6 @@ class TensorCores {
     // Beyond the picture's edge a lane reads zeros, from the banks that it would have used.
     __device__ static unsigned or_zeros(unsigned offset, bool outside) {
         return outside ? (S::HEIGHT + 2) * S::ROW_BYTES + offset % BANK_BYTES : offset;
-    }
-
-    __device__ static void load_matrices(unsigned (&registers)[4], unsigned address) {
-        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
-                     : "=r"(registers[0]), "=r"(registers[1]), "=r"(registers[2]),
-                       "=r"(registers[3])
-                     : "r"(address)
-                     : "memory");
     }
 
     // Within a stage: this lane's row of the filter, and of the input for each tap.

@@ -8,9 +8,18 @@ constexpr int BANK_BYTES = 128;           // across all the banks of shared memo
 constexpr int LARGEST_SHARED = 224 << 10; // of any card so far
 constexpr int REGISTER_FILE = 65536, MOST_REGISTERS = 255;
 
-// The convolutions that a tile is for. THREE_TAPS is for 3x3 windows that move a pixel at a time: a
-// stage then has a whole row of the window, and its input serves all three taps.
-enum WindowKind { ANY_WINDOW, POINTWISE, THREE_TAPS };
+// The convolutions that a tile is for.
+enum WindowKind {
+    ANY_WINDOW,
+    POINTWISE,
+    // 3x3 windows that move a pixel at a time. A stage has a whole row of the window, and its input
+    // serves all three taps.
+    THREE_TAPS,
+    // The same windows. The tile counts a pixel more in each row, and a row more in each picture.
+    FRAMED,
+    POOLED // 1x1 windows before a 2x2 maxpool. The tile counts the pooled pixels.
+};
+constexpr int POOLED_PIXELS = 4;
 
 struct TileShape {
     int height, width; // pixels and channels
@@ -35,9 +44,31 @@ struct TileShape {
     constexpr int sum_bytes() const { return height * width * int(sizeof(float)); }
 };
 
-constexpr TileShape WGMMA_SHAPES[] = {{64, 32, 1, 1},   {64, 64, 1, 1},  {64, 128, 1, 1},
-                                      {128, 32, 2, 1},  {128, 64, 2, 1}, {128, 128, 2, 1},
-                                      {128, 256, 2, 1}, {192, 128, 3, 1}};
+constexpr TileShape WGMMA_SHAPES[] = {{64, 32, 1, 1},
+                                      {64, 64, 1, 1},
+                                      {64, 128, 1, 1},
+                                      {128, 32, 2, 1},
+                                      {128, 64, 2, 1},
+                                      {128, 128, 2, 1},
+                                      {128, 256, 2, 1},
+                                      {192, 128, 3, 1},
+                                      {64, 64, 1, 1, 1, 128, POOLED},
+                                      {128, 64, 2, 1, 1, 128, POOLED}};
+
+// Those with half rows are for inputs of 32 channels.
+constexpr TileShape HALO_SHAPES[] = {{64, 128, 1, 1},
+                                     {128, 256, 2, 1},
+                                     {192, 128, 3, 1},
+                                     {64, 32, 1, 1, 1, 128, FRAMED},
+                                     {64, 64, 1, 1, 1, 128, FRAMED},
+                                     {128, 64, 2, 1, 1, 128, FRAMED},
+                                     {192, 64, 3, 1, 1, 128, FRAMED},
+                                     {256, 64, 4, 1, 1, 128, FRAMED},
+                                     {64, 128, 1, 1, 1, 128, FRAMED},
+                                     {128, 64, 2, 1, 1, 64, FRAMED},
+                                     {192, 64, 3, 1, 1, 64, FRAMED},
+                                     {256, 32, 4, 1, 1, 64, FRAMED},
+                                     {256, 64, 4, 1, 1, 64, FRAMED}};
 
 constexpr TileShape MMA_SHAPES[] = {{128, 128, 2, 2, 1, 64},
                                     {128, 128, 2, 2, 1, 128, ANY_WINDOW, 80},
@@ -102,6 +133,10 @@ constexpr int tiled_most_resident(TileShape shape, dnt_type type, int architectu
 
 constexpr __host__ __device__ int wgmma_most_resident(int height, int width) {
     return height == 64 && width <= 64 ? 3 : height <= 128 && width <= 128 ? 2 : 1;
+}
+
+constexpr __host__ __device__ int halo_most_resident(int height, int width) {
+    return height * width <= 128 * 64 && height <= 128 ? 2 : 1;
 }
 
 } // namespace dnt

@@ -7,9 +7,7 @@ namespace dnt {
 // For a task with leads. Only its shapes are looked at.
 bool suits_stem(const dnt_task &task);
 
-// The caller fills in the kernels' family.
 int list_stem_kernels(const dnt_task &task, const Card &card, dnt_candidate *candidates);
-void name_stem_kernel(dnt_kernel kernel, char *text, size_t room);
 dnt_status run_stem(const dnt_task &task, Queue queue);
 
 } // namespace dnt

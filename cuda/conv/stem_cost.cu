@@ -3,8 +3,6 @@
 #include "conv/stem.cuh"
 #include "conv/stem_plan.cuh"
 
-#include <stdio.h>
-
 namespace dnt::stem {
 namespace {
 
@@ -88,12 +86,8 @@ bool suits_stem(const dnt_task &task) {
 }
 
 int list_stem_kernels(const dnt_task &task, const Card &card, dnt_candidate *candidates) {
-    candidates[0] = {{0, 0, 1, 1, true}, stem::cycles(task, card) * 1e3 / card.kilohertz};
+    candidates[0] = {{STEM_KERNEL, 0, 1, 1, true}, stem::cycles(task, card) * 1e3 / card.kilohertz};
     return 1;
-}
-
-void name_stem_kernel(dnt_kernel, char *text, size_t room) {
-    snprintf(text, room, "stem");
 }
 
 } // namespace dnt

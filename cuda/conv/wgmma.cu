@@ -1,95 +1,57 @@
-// Implicit GEMM on Hopper. One thread has TMA fill a ring of stages, each the tile's
-// input rows and then its filter rows; the warpgroups before it multiply them with wgmma.
-//
-// A block takes one tile, or many if persistent, or shares one with the rest of its cluster.
-#include "conv/epilogue.cuh"
-#include "conv/gemm.cuh"
-#include "conv/hopper.cuh"
+// Implicit GEMM on Hopper, for any window. TMA gathers a block of k for each of the tile's pixels,
+// into the same stage as that block of the filter.
 #include "conv/input_map.cuh"
-#include "conv/kernels.cuh"
+#include "conv/warpgroups.cuh"
 
 #include <iterator>
 #include <utility>
 
-// For other architectures the kernel is empty, and leaves its helpers unused.
-#if defined(__NVCC__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
-#pragma nv_diag_suppress declared_but_not_referenced
-#endif
-
 namespace dnt {
 namespace {
 
-constexpr int WGMMA_K = 16, K_STEPS = BLOCK_K / WGMMA_K;
-constexpr int WARPGROUP_WARPS = 4, WARP_ROWS = 16, WARPGROUP_ROWS = WARPGROUP_WARPS * WARP_ROWS;
 constexpr int UNIT_HALVES = DESCRIPTOR_UNIT / sizeof(half);
-// A thread's registers after setmaxnreg. Two warpgroups of one and one of the other fill the file.
-constexpr int CONSUMER_REGISTERS = 232, PRODUCER_REGISTERS = 40;
 
-struct Job {
-    Gemm gemm;
-    Epilogue epilogue;
-    TileOrder order;
-    int stages;
-    int tile_step; // from a block's tile to its next
-    bool pointwise;
+// A pooled convolution gathers as one with the pool's window would.
+Convolution gathered(Convolution conv) {
+    if (!conv.then_pool) return conv;
+    conv.window = {2, 2, 2, 0, 1};
+    conv.result = conv.out;
+    return conv;
+}
+
+struct Job : WarpgroupJob {
+    bool pointwise; // rows are simply pixels; otherwise TMA runs in im2col mode
     int box_channels;
     // A stage's input as wgmma sees it, in descriptor units. Worked out in the main loop, these
     // would take longer than a small tile's products.
     unsigned input_layout, warpgroup_step, k_starts[K_STEPS];
-};
 
-template <int Height, int Width>
-struct Shape {
-    static constexpr int HEIGHT = Height, WIDTH = Width;
-    static constexpr int INPUT_BYTES = Height * ROW_BYTES,
-                         STAGE_BYTES = (Height + Width) * ROW_BYTES;
-    static constexpr int CONSUMERS = Height / WARP_ROWS * WARP_SIZE,
-                         RUNS = Width / 2 / DNT_CHANNEL_PACK;
-    static constexpr int RESIDENT = wgmma_most_resident(Height, Width);
-    // The widest tile needs the producer's registers, which only a whole warpgroup can give up.
-    static constexpr bool TRADES_REGISTERS = Width == WIDEST_TILE;
-    static constexpr int THREADS = CONSUMERS + (TRADES_REGISTERS ? WARPGROUP_WARPS : 1) * WARP_SIZE;
-    static constexpr bool SHORT_OF_REGISTERS = Height == 128 && Width == 128;
-    using ThreadTile = Tile<1, Width, SHORT_OF_REGISTERS ? 2 : RUNS>;
-};
-
-// A position in the ring. Each stage has a barrier that says it is full and one that says it is
-// free again; they follow the stages.
-struct Ring {
-    unsigned base, barriers;
-    int stages, stage = 0, parity = 0;
-
-    __device__ unsigned full() const { return barriers + 2 * MBARRIER_BYTES * stage; }
-    __device__ unsigned vacant() const { return full() + MBARRIER_BYTES; }
-    __device__ void advance() {
-        if (++stage < stages) return;
-        stage = 0;
-        parity ^= 1;
+    Job(const dnt_task &task, const Convolution &conv, const WarpgroupPlan &plan)
+        : WarpgroupJob(task, conv, gathered(conv), plan), pointwise(dnt_is_pointwise(gemm.window)),
+          box_channels(tma_box_channels(conv)),
+          input_layout(matrix_layout(box_channels * int(sizeof(half)))),
+          warpgroup_step(WARPGROUP_ROWS * box_channels / UNIT_HALVES) {
+        if (conv.then_pool) order.blocks = plan.steps;
+        // A stage holds one TMA box after another, each with all the tile's rows.
+        for (int k = 0; k < BLOCK_K; k += WGMMA_K) {
+            int box = k / box_channels, within = k % box_channels;
+            k_starts[k / WGMMA_K] = (box * box_channels * plan.shape.height + within) / UNIT_HALVES;
+        }
     }
 };
 
-struct Share {
-    int tile, split, first_block, blocks;
+template <int Height, int Width, bool Pools>
+struct Shape : WarpgroupShape<Height, Width, Height, 1, wgmma_most_resident(Height, Width),
+                              Pools || (Height == 128 && Width == 128) ? 2 : Width / 16, Pools> {
+    static constexpr bool POOLS = Pools;
 
-    __device__ explicit Share(const TileOrder &order)
-        : tile(int(blockIdx.x)), split(order.splits.split(tile)) {
-        first_block = order.first_block(split);
-        blocks = order.first_block(split + 1) - first_block;
+    // To pool, each of a window's pixels meets the same filter.
+    __device__ static int filter_block(const Job &job, int step) {
+        return Pools ? step % job.gemm.filter.blocks : step;
     }
 };
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-
-template <class S>
-__device__ inline void copy_filter_block(const Job &job, const Ring &ring, int column, int block) {
-    int first_row = column * S::WIDTH,
-        bytes = min(S::WIDTH, job.gemm.filter.rows - first_row) * ROW_BYTES;
-    barrier_expect(ring.full(), S::INPUT_BYTES + bytes);
-    tma_load_bytes(ring.base + ring.stage * S::STAGE_BYTES + S::INPUT_BYTES,
-                   static_cast<const char *>(job.gemm.weights) +
-                       size_t(block * job.gemm.filter.rows + first_row) * ROW_BYTES,
-                   bytes, ring.full());
-}
 
 // Moves `tap` on by a block. Past the filter's end the weights are zeros, and the input is the next
 // band's or, where channels do not exist, zeros too.
@@ -123,7 +85,7 @@ __device__ inline int copy_weights_early(const Job &job, const Share &share, Rin
     int row, column, early = min(ring.stages, share.blocks);
     job.order.locate(share.tile, row, column);
     for (int i = 0; i < early; i++, ring.advance())
-        copy_filter_block<S>(job, ring, column, share.first_block + i);
+        copy_filter_block<S>(job, ring, column, S::filter_block(job, share.first_block + i));
     return early;
 }
 
@@ -142,100 +104,76 @@ __device__ inline void produce(const Job &job, const CUtensorMap &map, const Sha
 #pragma unroll 1
         for (int i = 0; i < share.blocks; i++, ring.advance()) {
             if (i >= early) {
-                barrier_wait(ring.vacant(), ring.parity ^ 1);
-                copy_filter_block<S>(job, ring, column, share.first_block + i);
+                ring.await_vacant();
+                copy_filter_block<S>(job, ring, column,
+                                     S::filter_block(job, share.first_block + i));
             }
             copy_input_block<S>(job, map, ring, row * S::HEIGHT, corner, band_start, tap);
         }
+        copy_follower<S>(job.follower, ring);
     }
 }
 
 template <class S>
 __device__ inline void multiply_tile(typename S::ThreadTile &tile, const Job &job, int blocks,
                                      int warpgroup, Ring &ring) {
-    unsigned inputs = matrix_start(ring.base) + warpgroup * job.warpgroup_step,
-             filters = matrix_start(ring.base + S::INPUT_BYTES);
+    unsigned inputs = matrix_start(ring.base) + warpgroup * job.warpgroup_step;
     unsigned previous = 0;
     pin(tile.sums);
 #pragma unroll 1
     for (int i = 0; i < blocks; i++, ring.advance()) {
-        barrier_wait(ring.full(), ring.parity);
+        ring.await_full();
         wgmma_begin();
         unsigned stage = ring.stage * (S::STAGE_BYTES / DESCRIPTOR_UNIT);
 #pragma unroll
         for (int k = 0; k < K_STEPS; k++)
             wgmma(tile.sums[0], matrix(inputs + stage + job.k_starts[k], job.input_layout),
-                  matrix(filters + stage + k * WGMMA_K / UNIT_HALVES, matrix_layout(ROW_BYTES)));
+                  filter_matrix<S>(ring, k));
         wgmma_commit();
         wgmma_wait<1>();
-        if (i > 0 && threadIdx.x % WARP_SIZE == 0) barrier_arrive(previous);
+        if (i > 0) arrive_as_warp(previous);
         previous = ring.vacant();
     }
     wgmma_wait<0>();
     pin(tile.sums);
-    if (threadIdx.x % WARP_SIZE == 0) barrier_arrive(previous);
+    arrive_as_warp(previous);
 }
 
-// Each block of the cluster leaves its sums where its ring was, then finishes every splits-th run
-// from all of them, added in the order of their ranks.
 template <class S>
-__device__ inline void finish_in_cluster(const typename S::ThreadTile &tile, const Job &job,
-                                         int rank, float4 *pieces) {
-    constexpr int PIECE_BYTES = S::CONSUMERS * sizeof(float4);
-    int splits = job.order.splits.value;
-    sync_first_threads(S::CONSUMERS);
-    tile.spill(pieces + threadIdx.x, S::CONSUMERS);
-    cluster_arrive();
-    Run added = rank < S::RUNS
-                    ? job.epilogue.load_residual(tile.pixel_of(rank), tile.channel_of(rank))
-                    : Run{};
-    cluster_wait();
-#pragma unroll 1
-    for (int run = rank; run < S::RUNS; run += splits) {
-        unsigned address = shared_address(pieces + threadIdx.x) + 2 * run * PIECE_BYTES;
-        Run next = run + splits < S::RUNS
-                       ? job.epilogue.load_residual(tile.pixel_of(run + splits),
-                                                    tile.channel_of(run + splits))
-                       : Run{};
-        Channels sum = {};
-#pragma unroll 1
-        for (int first = 0; first < splits; first += 4) {
-            float4 low[4] = {}, high[4] = {};
+struct GatheredInput {
+    using ThreadTile = typename S::ThreadTile;
+    const Job &job;
+    int blocks, warpgroup;
+
+    __device__ void place(ThreadTile &tile, int row) const { tile.pixel += row; }
+
+    __device__ void multiply(ThreadTile &tile, Ring &ring) const {
+        if constexpr (S::POOLS)
+            multiply_pooled(tile, ring);
+        else
+            multiply_tile<S>(tile, job, blocks, warpgroup, ring);
+    }
+
+    // Adds the largest of the sums of each pool's four pixels.
+    __device__ void multiply_pooled(ThreadTile &tile, Ring &ring) const {
+        ThreadTile one;
+        float largest[S::WIDTH / 2];
 #pragma unroll
-            for (int i = 0; i < 4; i++)
-                if (first + i < splits) {
-                    low[i] = load_from_block(address, first + i);
-                    high[i] = load_from_block(address + PIECE_BYTES, first + i);
-                }
+        for (float &sum : largest)
+            sum = NAN; // which fmaxf passes over, unless all four are
+#pragma unroll 1
+        for (int pixel = 0; pixel < POOLED_PIXELS; pixel++) {
+            one.take_biases(nullptr, false);
+            multiply_tile<S>(one, job, job.gemm.filter.blocks, warpgroup, ring);
 #pragma unroll
-            for (int i = 0; i < 4; i++)
-                add_spilled(sum, low[i], high[i]);
+            for (int i = 0; i < S::WIDTH / 2; i++)
+                largest[i] = fmaxf(largest[i], one.sums[0][i]);
         }
-        job.epilogue.finish_run(tile.pixel_of(run), tile.channel_of(run), sum, added);
-        added = next;
+#pragma unroll
+        for (int i = 0; i < S::WIDTH / 2; i++)
+            tile.sums[0][i] += largest[i];
     }
-    // No block may leave while another still reads its shared memory.
-    cluster_arrive_unordered();
-    cluster_wait();
-}
-
-template <class S>
-__device__ inline void consume(const Job &job, const Share &share, int warp, Ring ring,
-                               float4 *pieces) {
-    bool whole = job.order.splits.value == 1;
-    for (int index = share.tile; index < job.order.count; index += job.tile_step) {
-        int row, column;
-        job.order.locate(index, row, column);
-        typename S::ThreadTile tile;
-        tile.start(job.epilogue, row * S::HEIGHT + warp * WARP_ROWS, column * S::WIDTH,
-                   share.split == 0);
-        if (index == share.tile) await_previous_kernel();
-        if (whole) tile.fetch_residuals(job.epilogue);
-        multiply_tile<S>(tile, job, share.blocks, warp / WARPGROUP_WARPS, ring);
-        if (!whole) return finish_in_cluster<S>(tile, job, share.split, pieces);
-        tile.finish(job.epilogue);
-    }
-}
+};
 
 #endif
 
@@ -244,67 +182,35 @@ __global__ __launch_bounds__(S::THREADS,
                              S::RESIDENT) void wgmma_convolution(DNT_IN_PLACE CUtensorMap map,
                                                                  DNT_IN_PLACE Job job) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    extern __shared__ __align__(1024) float4 memory[];
-    Ring ring = {shared_address(memory), shared_address(memory) + job.stages * S::STAGE_BYTES,
-                 job.stages};
+    extern __shared__ __align__(SWIZZLE_BYTES) float4 memory[];
+    unsigned base = shared_address(memory);
+    Ring ring = {base, job.barrier(base, offsetof(Barriers, stages)), job.stages};
     int warp = __shfl_sync(FULL_WARP, int(threadIdx.x / WARP_SIZE), 0);
     if (threadIdx.x == S::CONSUMERS) prefetch_tensor_map(map);
-    if (threadIdx.x < job.stages) {
-        Ring own = ring;
-        own.stage = int(threadIdx.x);
-        barrier_init(own.full(), 1);
-        barrier_init(own.vacant(), S::CONSUMERS / WARP_SIZE);
-        publish_barriers();
-    }
-    __syncthreads();
     Share share(job.order);
-    if (warp < S::CONSUMERS / WARP_SIZE) {
-        if (S::TRADES_REGISTERS) take_registers<CONSUMER_REGISTERS>();
-        consume<S>(job, share, warp, ring, memory);
+    start_block<S>(job, share, ring);
+    __syncthreads();
+    if (warp < S::WARPS) {
+        consume<S>(job, share, warp, ring, memory,
+                   GatheredInput<S>{job, share.blocks, warp / WARPGROUP_WARPS});
     } else {
-        if (S::TRADES_REGISTERS) yield_registers<PRODUCER_REGISTERS>();
-        if (warp == S::CONSUMERS / WARP_SIZE && elect_one()) produce<S>(job, map, share, ring);
+        if (S::TRADES_REGISTERS) yield_registers<S::PRODUCER_REGISTERS>();
+        if (warp == S::WARPS && elect_one()) produce<S>(job, map, share, ring);
     }
 #endif
 }
 
 template <size_t Index>
-dnt_status launch_shape(const Convolution &conv, Queue queue) {
-    constexpr TileShape SHAPE = WGMMA_SHAPES[Index];
-    using S = Shape<SHAPE.height, SHAPE.width>;
-    Card card = current_card();
-    InputMap input;
-    DNT_TRY(map_input(conv, S::HEIGHT, input));
-    Gemm gemm(conv);
-    int splits = conv.kernel.splits;
-    TileOrder order(gemm, S::HEIGHT, S::WIDTH, splits, conv.reversed);
-    int tiles_at_once = conv.kernel.persistent
-                            ? min(order.count, card.multiprocessors * conv.kernel.resident)
-                            : order.count;
-    int blocks = dnt_divide_up(order.blocks, splits) * dnt_divide_up(order.count, tiles_at_once);
-    int spilled =
-        splits > 1 ? dnt_divide_up(S::HEIGHT * S::WIDTH * sizeof(float), S::STAGE_BYTES) : 0;
-    int stages = min(min(stages_that_fit(card, SHAPE, conv.kernel.resident), MOST_STAGES),
-                     max(blocks, spilled));
-    Job job = {gemm,
-               Epilogue(conv),
-               order,
-               stages,
-               tiles_at_once,
-               input.pointwise,
-               input.box_channels,
-               matrix_layout(input.box_channels * int(sizeof(half))),
-               unsigned(WARPGROUP_ROWS * input.box_channels / UNIT_HALVES),
-               {}};
-    // A stage holds one TMA box after another, each with all the tile's rows.
-    for (int k = 0; k < BLOCK_K; k += WGMMA_K) {
-        int box = k / input.box_channels, within = k % input.box_channels;
-        job.k_starts[k / WGMMA_K] = (box * input.box_channels * S::HEIGHT + within) / UNIT_HALVES;
-    }
-    Grid grid = {unsigned(tiles_at_once * splits), S::THREADS, queue,
-                 stages * S::STAGE_BYTES + BARRIER_BYTES};
-    grid.cluster = splits;
-    return launch(wgmma_convolution<S>, grid, input.map, job);
+dnt_status launch_shape(const dnt_task &task, Queue queue) {
+    using S = Shape<WGMMA_SHAPES[Index].height, WGMMA_SHAPES[Index].width,
+                    WGMMA_SHAPES[Index].window == POOLED>;
+    Convolution conv(task);
+    WarpgroupPlan plan(conv, conv.kernel, current_card());
+    Job job(task, conv, plan);
+    CUtensorMap map;
+    DNT_TRY(job.pointwise ? map_pixels(conv, BLOCK_K, S::HEIGHT, map)
+                          : map_windows(gathered(conv), job.box_channels, S::HEIGHT, map));
+    return launch(wgmma_convolution<S>, grid_of<S>(conv, plan, queue), map, job);
 }
 
 template <size_t... Index>
@@ -315,9 +221,9 @@ auto launcher_of(int shape, std::index_sequence<Index...>) {
 
 } // namespace
 
-dnt_status convolve_with_wgmma(const Convolution &conv, Queue queue) {
-    return launcher_of(conv.kernel.tile,
-                       std::make_index_sequence<std::size(WGMMA_SHAPES)>())(conv, queue);
+dnt_status convolve_with_wgmma(const dnt_task &task, Queue queue) {
+    return launcher_of(task.kernel.tile,
+                       std::make_index_sequence<std::size(WGMMA_SHAPES)>())(task, queue);
 }
 
 } // namespace dnt

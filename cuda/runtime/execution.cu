@@ -2,7 +2,9 @@
 //
 // The graph is built node by node. Capturing a stream would be shorter, but while a capture is
 // open, any thread that synchronises the device fails and makes the capture fail too.
+#include "conv/bottleneck.cuh"
 #include "conv/kernels.cuh"
+#include "conv/stem.cuh"
 
 #include <stdlib.h>
 
@@ -14,10 +16,13 @@ dnt_status dispatch(const dnt_task &task, Queue queue) {
     case DIRECT_KERNEL: return convolve_directly(Convolution(task), queue);
     case MMA_KERNEL: return convolve_with_mma(Convolution(task), queue);
 #ifdef DNT_WITH_HOPPER
-    case WGMMA_KERNEL: return convolve_with_wgmma(Convolution(task), queue);
+    case WGMMA_KERNEL: return convolve_with_wgmma(task, queue);
+    case HALO_KERNEL: return convolve_with_halos(task, queue);
 #endif
     case DEPTHWISE_KERNEL: return convolve_depthwise(Convolution(task), queue);
     case FP32_KERNEL: return convolve_floats(Convolution(task), queue);
+    case STEM_KERNEL: return run_stem(task, queue);
+    case BOTTLENECK_KERNEL: return run_bottleneck(task, queue);
     case POOL_KERNEL: return pool(task, queue);
     case COMBINE_KERNEL: return combine(task, queue);
     default: return rearrange(task, queue);

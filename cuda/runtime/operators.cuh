@@ -15,8 +15,11 @@ enum Family {
     DIRECT_KERNEL,
     MMA_KERNEL,
     WGMMA_KERNEL,
+    HALO_KERNEL,
     DEPTHWISE_KERNEL,
     FP32_KERNEL,
+    STEM_KERNEL,
+    BOTTLENECK_KERNEL,
     POOL_KERNEL,
     COMBINE_KERNEL,
     REARRANGE_KERNEL
@@ -27,6 +30,9 @@ constexpr size_t WORKSPACE_BYTES = 6 << 20;
 size_t filter_bytes(dnt_filter_shape shape, dnt_type type);
 dnt_status pack_filter(const dnt_filter_source *source, dnt_type type, void *packed, void *staging,
                        dnt_stream stream);
+
+// Whether a pool with later pools can run as one step.
+bool fuses_pools(const dnt_task &task);
 
 // Like the convolutions, each of these launches one kernel.
 dnt_status pool(const dnt_task &task, Queue queue);

@@ -44,14 +44,18 @@ Measured read_convolution(std::istream &words) {
     dnt_task task = {};
     dnt_tensor &in = task.inputs[0], &out = task.output;
     dnt_convolution_op &op = task.op.convolution;
-    int count, bytes, shortcuts;
+    int count, bytes, shortcuts, activation, groups, ending;
     words >> count >> bytes >> in.n >> in.h >> in.w >> in.c >> out.h >> out.w >> out.c >>
-        op.window.size >> op.window.stride_x >> op.window.pad >> shortcuts;
+        op.window.size >> op.window.stride_x >> op.window.pad >> shortcuts >> activation >>
+        groups >> task.follower_output.c >> ending;
     in.type = out.type = bytes == sizeof(half) ? DNT_F16 : DNT_F32;
     out.n = in.n;
     op.window.stride_y = op.window.stride_x;
     op.window.dilation = 1;
-    op.filter = {in.c, out.c, 1, op.window.size, in.c};
+    op.filter = {in.c, out.c, groups, op.window.size, in.c};
+    op.activation = op.follower.activation = dnt_activation(activation);
+    op.has_follower = task.follower_output.c > 0;
+    if (ending == DNT_THEN_POOL) op.ending = DNT_THEN_POOL, out.h /= 2, out.w /= 2;
     task.input_count = 1 + shortcuts;
     return {count, Convolution(task), {}};
 }
@@ -147,9 +151,11 @@ double &constant(Fitted &fitted, int index) {
 
 const char *group_of(int index) {
     size_t offset = index * sizeof(double);
-    return offset < offsetof(Fitted, wgmma)    ? "tiled"
-           : offset < offsetof(Fitted, direct) ? "wgmma"
-                                               : "direct";
+    return offset < offsetof(Fitted, wgmma)      ? "tiled"
+           : offset < offsetof(Fitted, halo)     ? "wgmma"
+           : offset < offsetof(Fitted, follower) ? "halo"
+           : offset < offsetof(Fitted, direct)   ? "follower"
+                                                 : "direct";
 }
 
 // Scales one constant at a time for as long as that helps, by ever smaller factors.
@@ -173,7 +179,7 @@ bool rewrite(const char *path, Fitted fitted) {
     std::ostringstream old, text;
     old << std::ifstream(path).rdbuf();
     std::string rest = old.str();
-    const std::regex definition(R"((double \w+ = )[0-9.e+-]+)");
+    const std::regex definition(R"((double \w+ =\s+)[0-9.e+-]+)");
     int index = 0;
     text.precision(4);
     for (std::smatch found; index < CONSTANTS && std::regex_search(rest, found, definition);
