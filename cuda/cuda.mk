@@ -35,7 +35,7 @@ WITH_HOPPER := $(and $(filter 90,$(BUILT_ARCHS)),$(call cuda_is_at_least,12.0))
 CUDA_ARCH_FLAGS := $(foreach arch,$(if $(WITH_HOPPER),$(patsubst 90,90a,$(BUILT_ARCHS)),$(BUILT_ARCHS)),-gencode=arch=compute_$(arch),code=sm_$(arch)) \
 	$(foreach arch,$(PTX_ARCHS),-gencode=arch=compute_$(arch),code=compute_$(arch))
 CUDA_DEFINES := -DDNT_WITH_CUDA $(if $(WITH_HOPPER),-DDNT_WITH_HOPPER)
-CUDA_SOURCES := $(filter-out $(if $(WITH_HOPPER),,$(patsubst %,cuda/conv/%.cu,wgmma halo input_map)),$(wildcard cuda/*/*.cu cuda/*/*.c))
+CUDA_SOURCES := $(filter-out $(if $(WITH_HOPPER),,cuda/conv/hopper/%),$(wildcard cuda/*/*.cu cuda/*/*/*.cu cuda/*/*.c))
 
 # CUDA 11 gives these warnings falsely, around if constexpr and braced arguments.
 FALSE_WARNINGS := $(if $(call cuda_is_at_least,12.0),,implicit_return_from_non_void_function set_but_not_used declared_but_not_referenced)

@@ -6,7 +6,7 @@ $(call objects,tests/*/*.c): private EXTRA_FLAGS += -I tests
 $(call objects,tests/gpu/guest.c): private EXTRA_FLAGS += $(CUDA_HEADERS)
 
 # With WERROR=1 a kernel then fails the build if it spills registers.
-$(call objects,$(patsubst %,cuda/conv/%.cu,mma fp32 stem bottleneck)): private EXTRA_FLAGS += $(if $(NO_SPILLS),-Xptxas -warn-spills)
+$(call objects,$(patsubst %,cuda/conv/%.cu,mma fp32 stem/stem bottleneck/bottleneck)): private EXTRA_FLAGS += $(if $(NO_SPILLS),-Xptxas -warn-spills)
 
 # In a BUILD of its own, with CUDA 12.4 or later; tests/gpu/stand_in.cu has the rest.
 ifneq ($(STAND_IN),)

@@ -1,9 +1,9 @@
 // Answers the passes: what is worth fusing, and which kernels can run a task at what cost.
-#include "conv/bottleneck.cuh"
+#include "conv/bottleneck/bottleneck.cuh"
 #include "conv/candidates.cuh"
 #include "conv/card_facts.h"
 #include "conv/cost.cuh"
-#include "conv/stem.cuh"
+#include "conv/stem/stem.cuh"
 
 namespace dnt {
 namespace {

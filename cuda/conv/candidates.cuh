@@ -1,6 +1,6 @@
 // Lists the kernels that can run a convolution on a card, and names them.
 #pragma once
-#include "conv/warpgroup_plan.cuh"
+#include "conv/hopper/plan.cuh"
 
 #include <iterator>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #pragma once
 #include "conv/architectures.cuh"
 #include "conv/fitted.cuh"
-#include "conv/warpgroup_plan.cuh"
+#include "conv/hopper/plan.cuh"
 
 namespace dnt {
 

@@ -2,9 +2,9 @@
 //
 // The graph is built node by node. Capturing a stream would be shorter, but while a capture is
 // open, any thread that synchronises the device fails and makes the capture fail too.
-#include "conv/bottleneck.cuh"
+#include "conv/bottleneck/bottleneck.cuh"
 #include "conv/kernels.cuh"
-#include "conv/stem.cuh"
+#include "conv/stem/stem.cuh"
 
 #include <stdlib.h>
 

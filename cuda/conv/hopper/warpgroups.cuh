@@ -4,8 +4,8 @@
 //
 // A block takes one tile, or many if persistent, or shares one with the rest of its cluster.
 #pragma once
-#include "conv/follower.cuh"
-#include "conv/warpgroup_plan.cuh"
+#include "conv/hopper/follower.cuh"
+#include "conv/hopper/plan.cuh"
 
 #include <stddef.h>
 

@@ -1,6 +1,6 @@
 // How Hopper's kernels go through a convolution, and how they lay out their shared memory.
 #pragma once
-#include "conv/halo_layout.cuh"
+#include "conv/hopper/halo_layout.cuh"
 
 #include <utility>
 

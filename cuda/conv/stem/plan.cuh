@@ -3,7 +3,7 @@
 // The pictures of a batch stand side by side, each behind a column of padding. That wide picture is
 // cut into strips, and a warp walks down a part of one.
 #pragma once
-#include "conv/stem_chain.cuh"
+#include "conv/stem/chain.cuh"
 
 #include <initializer_list>
 

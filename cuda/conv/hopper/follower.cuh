@@ -2,9 +2,9 @@
 // registers. It goes in passes, each half as wide as the tile, and its filter comes through the
 // ring.
 #pragma once
+#include "conv/hopper/ring.cuh"
+#include "conv/hopper/warp_tile.cuh"
 #include "conv/matrices.cuh"
-#include "conv/ring.cuh"
-#include "conv/warp_tile.cuh"
 
 namespace dnt {
 

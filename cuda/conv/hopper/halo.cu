@@ -1,7 +1,7 @@
 // 3x3 convolutions of stride 1 on Hopper. A tile's input comes to shared memory once, with its
 // halo, and serves all nine taps. The halos have a ring and a producer of their own.
-#include "conv/halo_products.cuh"
-#include "conv/input_map.cuh"
+#include "conv/hopper/halo_products.cuh"
+#include "conv/hopper/input_map.cuh"
 
 #include <iterator>
 #include <utility>

@@ -1,6 +1,6 @@
 // How long the bottleneck kernel will take with one plan, in cycles.
 #pragma once
-#include "conv/bottleneck_plan.cuh"
+#include "conv/bottleneck/plan.cuh"
 #include "conv/cost.cuh"
 
 namespace dnt::bottleneck {

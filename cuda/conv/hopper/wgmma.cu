@@ -1,7 +1,7 @@
 // Implicit GEMM on Hopper, for any window. TMA gathers a block of k for each of the tile's pixels,
 // into the same stage as that block of the filter.
-#include "conv/input_map.cuh"
-#include "conv/warpgroups.cuh"
+#include "conv/hopper/input_map.cuh"
+#include "conv/hopper/warpgroups.cuh"
 
 #include <iterator>
 #include <utility>

@@ -1,6 +1,6 @@
 // The stem's filters in shared memory, in the order in which the lanes read them.
 #pragma once
-#include "conv/stem_plan.cuh"
+#include "conv/stem/plan.cuh"
 
 namespace dnt::stem {
 

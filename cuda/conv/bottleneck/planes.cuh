@@ -1,6 +1,6 @@
 // The first two steps of the bottleneck kernel, which a warp does by itself for one plane.
 #pragma once
-#include "conv/bottleneck_job.cuh"
+#include "conv/bottleneck/job.cuh"
 #include "conv/matrices.cuh"
 
 namespace dnt::bottleneck {

@@ -1,7 +1,7 @@
 // Which tasks the stem's kernel takes, and how long it takes for them.
 #include "conv/cost.cuh"
-#include "conv/stem.cuh"
-#include "conv/stem_plan.cuh"
+#include "conv/stem/plan.cuh"
+#include "conv/stem/stem.cuh"
 
 namespace dnt::stem {
 namespace {

@@ -6,9 +6,9 @@
 // The depthwise step runs on tensor cores too, with each tap's weights as a diagonal matrix. Its
 // zeros also turn an infinite value into NaN, which every later step hands on to the output. So
 // only the output is watched for overflow.
-#include "conv/bottleneck.cuh"
-#include "conv/bottleneck_planes.cuh"
-#include "conv/bottleneck_projection.cuh"
+#include "conv/bottleneck/bottleneck.cuh"
+#include "conv/bottleneck/planes.cuh"
+#include "conv/bottleneck/projection.cuh"
 #include "conv/copies.cuh"
 
 namespace dnt {

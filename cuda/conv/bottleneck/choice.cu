@@ -1,6 +1,6 @@
 // Which tasks the bottleneck kernel takes, and its tilings for them.
-#include "conv/bottleneck.cuh"
-#include "conv/bottleneck_cost.cuh"
+#include "conv/bottleneck/bottleneck.cuh"
+#include "conv/bottleneck/cost.cuh"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 // The two ways in which halo.cu's warpgroups multiply a halo's nine taps.
 #pragma once
-#include "conv/warpgroups.cuh"
+#include "conv/hopper/warpgroups.cuh"
 
 namespace dnt {
 

@@ -3,7 +3,7 @@
 // A row is made as its even and its odd columns. The second layer has a stride of 2, so those are
 // its middle and its right taps. The left taps are the odd columns again, one place on.
 #pragma once
-#include "conv/stem_filters.cuh"
+#include "conv/stem/filters.cuh"
 
 namespace dnt::stem {
 

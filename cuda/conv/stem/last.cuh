@@ -1,6 +1,6 @@
 // The stem's end: from the second layer's sums through the 1x1 layers to memory.
 #pragma once
-#include "conv/stem_filters.cuh"
+#include "conv/stem/filters.cuh"
 
 namespace dnt::stem {
 

@@ -1,6 +1,6 @@
 // The last step of the bottleneck kernel, from the convolved planes to the stored output.
 #pragma once
-#include "conv/bottleneck_job.cuh"
+#include "conv/bottleneck/job.cuh"
 #include "conv/matrices.cuh"
 
 namespace dnt::bottleneck {

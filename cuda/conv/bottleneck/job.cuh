@@ -1,6 +1,6 @@
 // What the bottleneck kernel is given. It is kept small, since every launch has to fetch it anew.
 #pragma once
-#include "conv/bottleneck_plan.cuh"
+#include "conv/bottleneck/plan.cuh"
 #include "conv/epilogue.cuh"
 
 namespace dnt::bottleneck {

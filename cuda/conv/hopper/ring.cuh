@@ -1,7 +1,7 @@
 // The rings of shared memory that TMA fills for Hopper's kernels, and the filter's way through one.
 #pragma once
 #include "conv/filter.cuh"
-#include "conv/hopper.cuh"
+#include "conv/hopper/instructions.cuh"
 
 namespace dnt {
 

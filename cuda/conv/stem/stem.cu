@@ -3,9 +3,9 @@
 // another's products.
 //
 // All parts of the batch are at work at once, so `reversed` would change nothing in the cache.
-#include "conv/stem.cuh"
-#include "conv/stem_first.cuh"
-#include "conv/stem_last.cuh"
+#include "conv/stem/first.cuh"
+#include "conv/stem/last.cuh"
+#include "conv/stem/stem.cuh"
 
 namespace dnt::stem {
 namespace {

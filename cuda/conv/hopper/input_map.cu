@@ -1,4 +1,4 @@
-#include "conv/input_map.cuh"
+#include "conv/hopper/input_map.cuh"
 
 namespace dnt {
 namespace {
