@@ -1,4 +1,4 @@
-// The bottleneck kernel. A block takes a tile of one picture, laid out as bottleneck_plan.cuh says.
+// The bottleneck kernel. A block takes a tile of one picture, laid out as plan.cuh says.
 //
 // Each warp expands a plane by itself and convolves it in place, so those two steps need no barrier
 // between them, and their weights stay in registers. Then all warps project all planes.
