@@ -67,13 +67,13 @@ struct Fitted {
         double shortcut = 1.383;
         double sharing = 1.147;
         double unhidden_finish = 0.802;
-        double memory = 0.5806;
+        double memory = 0.93;
     } wgmma;
 
     // Where the halo kernel differs from that.
     struct {
-        double read_operand_row = 1.031;
-        double multiply_row = 0.6566;
+        double read_operand_row = 0.1;
+        double multiply_row = 1.95;
         double fill_kilobyte = 20.49;
         // A warpgroup's step when it has the multiprocessor to itself.
         double lone_step = 236.3;
@@ -81,7 +81,7 @@ struct Fitted {
         double lone_row = 0.2921;
         double first_kilobyte = 2.411; // of the halo that the products first wait for
         // Factors.
-        double framed = 0.9517; // on reading operands
+        double framed = 3; // on reading operands
         double load_wait = 0.8913;
         double sharing = 1.047;
         double unhidden_by_lag = 0.7193;
