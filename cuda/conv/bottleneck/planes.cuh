@@ -127,10 +127,15 @@ class Depthwise {
         const Plan &plan = job.plan;
         unsigned diagonals[Size][Size];
         unsigned on_diagonal = lane() / 8 == lane() % 4 ? 0xffffu << lane() / 4 % 2 * 16 : 0;
+        // Neighbouring pixels are alike, so what rounding takes from one tap is given to the next.
+        float rest = 0;
 #pragma unroll
-        for (int tap = 0; tap < Size * Size; tap++)
-            diagonals[tap / Size][tap % Size] =
-                as_halves(weights_[tap], weights_[tap]) & on_diagonal;
+        for (int tap = 0; tap < Size * Size; tap++) {
+            float weight = weights_[tap] + rest;
+            unsigned rounded = as_halves(weight, weight);
+            rest = weight - __low2float(reinterpret_cast<const half2 &>(rounded));
+            diagonals[tap / Size][tap % Size] = rounded & on_diagonal;
+        }
         // The upper lanes load the tap to the right.
         unsigned beside = lane() / SLAB * (Stride == 1 ? 1 : plan.even_width) * CHUNK_BYTES,
                  row_bytes = plan.halo_width * CHUNK_BYTES;
