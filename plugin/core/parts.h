@@ -19,8 +19,8 @@ static inline bool dnt_has_follower(const dnt_op *op) {
 }
 
 static inline dnt_op dnt_op_of_companion(dnt_companion companion) {
-    return (dnt_op){DNT_OP_CONVOLVE,
-                    .convolution = {companion.filter, companion.window, companion.activation}};
+    return (dnt_op){DNT_OP_CONVOLVE, .convolution = {companion.filter, companion.window,
+                                                     .activation = companion.activation}};
 }
 
 static inline dnt_companion dnt_as_companion(const dnt_convolution_op *op) {

@@ -52,7 +52,7 @@ static dnt_view add_convolution(const lowering *l, dnt_filter_role role, dnt_win
                                 dnt_activation activation, dnt_view input, dnt_view output) {
     dnt_filter_shape filter =
         dnt_layer_filter(l->program->graph, l->program->shapes, l->index, role);
-    dnt_op op = {DNT_OP_CONVOLVE, .convolution = {filter, window, activation, DNT_THEN_STORE}};
+    dnt_op op = {DNT_OP_CONVOLVE, .convolution = {filter, window, .activation = activation}};
     add_step(l, op, input, output)->constants[0] = (dnt_constant){true, l->index, role, 0};
     return output;
 }
