@@ -170,4 +170,11 @@ TEST(gpu_fused_follower_on_more_tiles_than_multiprocessors) {
                                         {128, 3, 1, DNT_LEAKY, 1},
                                         .has_shortcut = true,
                                         .follower = {64, 1, 1, DNT_LEAKY, 1}}));
+    /* As between two of ResNeXt's blocks, on the widest tile. */
+    CHECK(passes_if_taken(need_gpu(), DNT_F16,
+                          (convolution){{1, 131, 133, 256},
+                                        {256, 1, 1, DNT_LINEAR, 1},
+                                        .has_shortcut = true,
+                                        .sum_activation = DNT_LEAKY,
+                                        .follower = {256, 1, 1, DNT_LEAKY, 1}}));
 }
