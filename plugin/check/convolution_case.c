@@ -2,9 +2,7 @@
 
 #include "core/parts.h"
 #include "cpu/reference/reference.h"
-#include "graph/graph.h"
-
-#include <stdio.h>
+#include "passes/tuning.h"
 
 static const float FIRST_BEYOND_FP16 = 65520;
 
@@ -61,6 +59,7 @@ static dnt_twin_task task_of(dnt_exam *exam, dnt_type type, const dnt_convolutio
     if (c->ending == DNT_THEN_UPSAMPLE) size = (dnt_size){size.n, size.h * 2, size.w * 2, size.c};
     if (c->ending == DNT_THEN_POOL) size = (dnt_size){size.n, size.h / 2, size.w / 2, size.c};
     dnt_twin_task task = dnt_task_of_twins(exam, op, in, other, output_twin(exam, type, size));
+    if (c->sums_in_place) dnt_move_shortcut_to_output(exam, &task);
     if (c->follower.outputs) {
         size.c = c->follower.outputs;
         task.follower_out = output_twin(exam, type, size);
@@ -113,35 +112,6 @@ static void add_filters(dnt_exam *exam, dnt_twin_task *task, const dnt_convoluti
                              i == c->biased_part ? c->bias : 0));
 }
 
-static int describe_part(const dnt_task *part, char *text, size_t room) {
-    const dnt_convolution_op *op = &part->op.convolution;
-    dnt_window window = op->window;
-    bool activates_sum = op->sum_activation != DNT_LINEAR;
-    return snprintf(text, room, "%dx%d/%dx%d, pad %d, dilation %d, %d to %d, groups %d +%s%s%s%s%s",
-                    window.size, window.size, window.stride_x, window.stride_y, window.pad,
-                    window.dilation, op->filter.inputs, op->filter.outputs, op->filter.groups,
-                    dnt_activation_name(op->activation), part->input_count > 1 ? " +shortcut" : "",
-                    activates_sum ? " +" : "",
-                    activates_sum ? dnt_activation_name(op->sum_activation) : "",
-                    dnt_ending_suffix(op->ending));
-}
-
-static const char *describe(dnt_exam *exam, const dnt_task *task) {
-    enum { ROOM = 256 }; /* of a part, whatever its numbers */
-    const dnt_convolution_op *op = &task->op.convolution;
-    dnt_task parts[DNT_MOST_PARTS];
-    char *text = dnt_borrow(exam, (size_t)DNT_MOST_PARTS * ROOM), *end = text;
-    for (int i = 0, count = dnt_take_apart(task, parts); i < count; i++) {
-        if (i > op->lead_count)
-            end += snprintf(end, ROOM, "; %s read from channel %d by ",
-                            op->only_follower_reads ? "only" : "also", op->follower_channel);
-        else if (i > 0)
-            end += snprintf(end, ROOM, "; into ");
-        end += describe_part(&parts[i], end, ROOM);
-    }
-    return text;
-}
-
 int dnt_try_convolution(dnt_exam *exam, dnt_type type, const dnt_convolution_case *c,
                         float tolerance) {
     dnt_twin_task task = task_of(exam, type, c);
@@ -149,5 +119,7 @@ int dnt_try_convolution(dnt_exam *exam, dnt_type type, const dnt_convolution_cas
         c->has_shortcut || c->ending != DNT_THEN_STORE || c->leads->outputs || c->follower.outputs;
     if (is_fused && !exam->backend->kernels->fuses(&task.device)) return 0;
     add_filters(exam, &task, c);
-    return dnt_try_every_kernel(exam, task, tolerance, describe(exam, &task.device));
+    char name[DNT_TASK_NAME_ROOM];
+    dnt_name_convolution(&task.device, name);
+    return dnt_try_every_kernel(exam, task, tolerance, name);
 }

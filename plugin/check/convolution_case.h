@@ -16,6 +16,7 @@ typedef struct {
     bool is_first_layer; /* its input has 4 stored channels */
     bool has_shortcut;
     bool adds_own_input; /* as the shortcut */
+    bool sums_in_place;  /* over the shortcut */
     bool only_follower_reads;
     dnt_activation sum_activation;
     dnt_ending ending;

@@ -41,7 +41,10 @@ static const dnt_convolution_case SMALL[] = {
     {.input = {1, 15, 13, 128}, {32, 3, 1, DNT_SWISH, 1}},
     {.input = {1, 11, 13, 48}, {72, 3, 1, DNT_LEAKY, 1}, .window = {3, 1, 1, 2, 2}},
     /* Long sums and few tiles, which are split. */
-    {.input = {1, 13, 11, 256}, {264, 3, 1, DNT_LEAKY, 1}, .has_shortcut = true},
+    {.input = {1, 13, 11, 256},
+     {264, 3, 1, DNT_LEAKY, 1},
+     .has_shortcut = true,
+     .sums_in_place = true},
     {.input = {1, 9, 7, 160}, {512, 3, 2, DNT_LEAKY, 1}, .ending = DNT_THEN_UPSAMPLE},
     /* A network's first layers as one. */
     {.input = {2, 37, 35, 3},
@@ -79,6 +82,7 @@ static const dnt_convolution_case SMALL[] = {
     {.input = {2, 17, 15, 64},
      {128, 3, 1, DNT_LEAKY, 1},
      .has_shortcut = true,
+     .sums_in_place = true,
      .follower = {64, 1, 1, DNT_LEAKY, 1}},
     {.input = {1, 13, 11, 128},
      {256, 3, 1, DNT_MISH, 1},

@@ -42,7 +42,7 @@ dnt_twin dnt_output_twin(dnt_exam *exam, dnt_type type, dnt_size size, int margi
     float *host = dnt_borrow(exam, (size_t)dnt_pixels(shape) * pitch * sizeof *host);
     void *poison = dnt_poisoned(exam, bytes);
     dnt_twin twin = make_twin(shape, margin, host, dnt_send(exam, poison, bytes));
-    twin.poison = poison;
+    twin.initial = poison;
     twin.fetched = dnt_borrow(exam, bytes);
     return twin;
 }
@@ -112,6 +112,22 @@ dnt_twin_task dnt_task_of_twins(const dnt_exam *exam, dnt_op op, dnt_twin in, dn
                            .out = out};
 }
 
+static int padding_of(dnt_tensor tensor) {
+    return dnt_round_up(tensor.c, DNT_CHANNEL_PACK) - tensor.c;
+}
+
+void dnt_move_shortcut_to_output(dnt_exam *exam, dnt_twin_task *task) {
+    dnt_tensor shortcut = task->host.inputs[1], out = task->out.device;
+    size_t bytes = guarded_bytes(out);
+    void *start = dnt_fetch(exam, task->out.initial, bytes);
+    for (size_t pixel = 0; pixel < (size_t)dnt_pixels(out); pixel++)
+        for (int c = 0; c < out.c + padding_of(out); c++)
+            dnt_cpu_store_float(start, out.type, pixel * out.pitch + task->out.margin + c,
+                                ((const float *)shortcut.data)[pixel * shortcut.pitch + c]);
+    task->out.initial = dnt_send(exam, start, bytes);
+    task->device.inputs[1] = out;
+}
+
 static void begin_kernel(dnt_exam *exam, const dnt_task *task, const char *description) {
     char name[DNT_NAME_ROOM], family[DNT_NAME_ROOM];
     exam->backend->kernels->name(task->kernel, name, sizeof name);
@@ -120,10 +136,6 @@ static void begin_kernel(dnt_exam *exam, const dnt_task *task, const char *descr
     dnt_tensor in = task->inputs[0], out = task->output;
     dnt_begin_case(exam, family, "<%s> on %d of %dx%dx%d to %dx%dx%d, %s%s", name, in.n, in.w, in.h,
                    in.c, out.w, out.h, out.c, description, task->reversed ? ", reversed" : "");
-}
-
-static int padding_of(dnt_tensor tensor) {
-    return dnt_round_up(tensor.c, DNT_CHANNEL_PACK) - tensor.c;
 }
 
 /* A copy of the host's values, as they are once they have been stored as `type`. */
@@ -149,9 +161,9 @@ static void run_reference(dnt_exam *exam, const dnt_task *host, dnt_type type) {
     }
 }
 
-static void poison(dnt_exam *exam, dnt_twin out) {
-    if (!out.poison) return;
-    dnt_must(exam, exam->backend->memory->copy(device_start(out), out.poison,
+static void reset(dnt_exam *exam, dnt_twin out) {
+    if (!out.initial) return;
+    dnt_must(exam, exam->backend->memory->copy(device_start(out), out.initial,
                                                guarded_bytes(out.device), exam->stream));
 }
 
@@ -181,8 +193,8 @@ int dnt_try_every_kernel(dnt_exam *exam, dnt_twin_task task, float tolerance,
         task.device.reversed = DNT_ANY(exam, false, true);
         begin_kernel(exam, &task.device, description);
         *exam->overflow = 0;
-        poison(exam, task.out);
-        poison(exam, task.follower_out);
+        reset(exam, task.out);
+        reset(exam, task.follower_out);
         /* A kernel that cannot start is no reason to leave out the others. */
         dnt_status status = backend->execution->run(&task.device, exam->stream);
         if (status == DNT_NO_MEMORY) dnt_must(exam, status);

@@ -7,7 +7,7 @@ typedef struct {
     dnt_tensor host, device;
     int margin; /* channels before the view */
     /* Of an output: as many bytes as it has with its surroundings, on the device and the host. */
-    void *poison, *fetched;
+    void *initial, *fetched;
 } dnt_twin;
 
 typedef struct {
@@ -30,6 +30,8 @@ typedef struct {
 /* Without constants. */
 dnt_twin_task dnt_task_of_twins(const dnt_exam *exam, dnt_op op, dnt_twin in, dnt_twin other,
                                 dnt_twin out);
+/* On the device, the output then starts as the second input, and is read in its place. */
+void dnt_move_shortcut_to_output(dnt_exam *exam, dnt_twin_task *task);
 /* Each kernel that the back end lists is a case, which goes by its name and the description.
  * Returns their number. The tolerance is for one op, and widens with each rounded result that an
  * output is computed from. */

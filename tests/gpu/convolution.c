@@ -29,6 +29,7 @@ static convolution random_convolution(void) {
                   : PICK(size / 2, size / 2, size / 2, 0, 2);
     int fusion = PICK(0, 0, 1, 1, 2);
     c.has_shortcut = fusion == 1;
+    c.sums_in_place = c.has_shortcut && PICK(0, 1);
     if (c.has_shortcut)
         c.sum_activation = PICK(DNT_LINEAR, DNT_LINEAR, DNT_LEAKY, DNT_RELU, DNT_RELIE);
     if (fusion == 2) c.ending = DNT_THEN_UPSAMPLE;
@@ -75,13 +76,15 @@ TEST(gpu_convolution_wide_rows) {
 }
 
 TEST(gpu_convolution_more_tiles_than_multiprocessors) {
-    check_all_tilings(
-        DNT_F16,
-        (convolution){{2, 131, 133, 16}, {136, 3, 1, any_activation(), 1}, .has_shortcut = true});
+    check_all_tilings(DNT_F16, (convolution){{2, 131, 133, 16},
+                                             {136, 3, 1, any_activation(), 1},
+                                             .has_shortcut = true,
+                                             .sums_in_place = PICK(0, 1)});
     /* A lone picture, of which only the last tiles are split. */
-    check_all_tilings(
-        DNT_F16,
-        (convolution){{1, 91, 93, 64}, {136, 3, 1, any_activation(), 1}, .has_shortcut = true});
+    check_all_tilings(DNT_F16, (convolution){{1, 91, 93, 64},
+                                             {136, 3, 1, any_activation(), 1},
+                                             .has_shortcut = true,
+                                             .sums_in_place = PICK(0, 1)});
     if (!is_quick_run())
         check_all_tilings(
             DNT_F16, (convolution){.input = {5, 131, 133, 136}, {24, 1, 1, any_activation(), 1}});

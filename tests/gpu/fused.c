@@ -40,6 +40,7 @@ static void append(convolution *c, dnt_recipe next) {
 
 static void add_shortcut(convolution *c) {
     c->has_shortcut = true;
+    c->sums_in_place = PICK(0, 1);
     c->sum_activation = PICK(DNT_LINEAR, DNT_LINEAR, DNT_LINEAR, DNT_LEAKY, DNT_RELU, DNT_RELIE);
 }
 
@@ -126,7 +127,8 @@ static convolution any_bottleneck(void) {
         append(&c, recipe(PICK(narrow, narrow, narrow, random_int(1, 128)), 1, 1, DNT_LINEAR));
     bool keeps_shape = !is_first && stride == 1 && c.main.outputs == c.input.c;
     if (keeps_shape ? PICK(0, 1, 1, 1) : PICK(0, 0, 0, 1)) add_shortcut(&c);
-    c.adds_own_input = c.has_shortcut && keeps_shape && PICK(0, 1, 1, 1);
+    c.adds_own_input = c.has_shortcut && keeps_shape && PICK(0, 1, 1);
+    c.sums_in_place &= !c.adds_own_input;
     return c;
 }
 
@@ -175,6 +177,7 @@ TEST(gpu_fused_follower_on_more_tiles_than_multiprocessors) {
                           (convolution){{1, 131, 133, 256},
                                         {256, 1, 1, DNT_LINEAR, 1},
                                         .has_shortcut = true,
+                                        .sums_in_place = true,
                                         .sum_activation = DNT_LEAKY,
                                         .follower = {256, 1, 1, DNT_LEAKY, 1}}));
 }
