@@ -1,5 +1,6 @@
 // A convolution's task, with its parts under the names that the kernels use.
 #pragma once
+#include "core/parts.h"
 #include "runtime/runtime.cuh"
 
 namespace dnt {
@@ -35,19 +36,17 @@ struct Convolution {
           only_follower_reads(task.op.convolution.only_follower_reads) {}
 };
 
-// The follower of a task, as if it were a step by itself.
+// One of a fused task's convolutions, as dnt_take_apart counts them, as if it were a step by
+// itself.
+inline Convolution part_of(const dnt_task &task, int index) {
+    dnt_task parts[DNT_MOST_PARTS];
+    dnt_take_apart(&task, parts);
+    parts[index].overflow = task.overflow;
+    return Convolution(parts[index]);
+}
+
 inline Convolution follower_of(const dnt_task &task) {
-    const dnt_convolution_op &op = task.op.convolution;
-    dnt_task alone = task;
-    alone.op.convolution = {};
-    alone.op.convolution.filter = op.follower.filter;
-    alone.op.convolution.window = op.follower.window;
-    alone.op.convolution.activation = op.follower.activation;
-    alone.inputs[0] = task.output;
-    alone.input_count = 1;
-    alone.output = task.follower_output;
-    alone.constants[DNT_MAIN_CONSTANT] = task.constants[DNT_FOLLOWER_CONSTANT];
-    return Convolution(alone);
+    return part_of(task, task.op.convolution.lead_count + 1);
 }
 
 } // namespace dnt

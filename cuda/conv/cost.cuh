@@ -53,7 +53,7 @@ class TiledCost {
     }
 
   private:
-    static constexpr int SCHEDULERS = 4, WARP_COPY_BYTES = WARP_SIZE * CHUNK_BYTES;
+    static constexpr int WARP_COPY_BYTES = WARP_SIZE * CHUNK_BYTES;
 
     // For which an mma.sync of 16 values of k keeps other instructions waiting, as on an H100.
     static constexpr int PRODUCT_TURNS = 6;

@@ -31,9 +31,9 @@ __device__ inline void finish_pooled(const Epilogue &epilogue, WarpTile &tile, i
 #pragma unroll
         for (int i = 0; i < DNT_CHANNEL_PACK; i++)
             best.at[i] = fmaxf(best.at[i], tile.run(row).at[i]);
-    half2 watch = __float2half2_rn(0);
+    OverflowWatch watch;
     epilogue.store(pooled, tile.channel, best, {}, watch);
-    epilogue.report(watch);
+    watch.report(epilogue.overflow);
 }
 
 // `Count` steps of k, whose loads are all in flight together.
@@ -133,7 +133,9 @@ __launch_bounds__(WARP_SIZE *WARPS, resident_blocks(Step, Count)) void direct_co
 template <int Step, int Count>
 dnt_status launch_steps(const Convolution &conv, Queue queue) {
     Gemm gemm(conv);
-    TileOrder order(gemm, DIRECT_HEIGHT, CHANNEL_GROUP, 1, conv.reversed);
+    int tiles =
+        dnt_divide_up(gemm.pixels, DIRECT_HEIGHT) * dnt_divide_up(gemm.filter.rows, CHANNEL_GROUP);
+    TileOrder order(conv, CHANNEL_GROUP, tiles, gemm.filter.blocks);
     int room = WARPS * resident_blocks(Step, Count) * current_card().multiprocessors;
     int warps = min(order.count, max(room / order.columns.value, 1) * order.columns.value);
     return launch(conv.then_pool ? direct_convolution<Step, Count, true>

@@ -6,32 +6,12 @@
 #pragma once
 #include "conv/convolution.cuh"
 #include "conv/filter.cuh"
+#include "conv/halves.cuh"
 #include "runtime/tensor.cuh"
 
 #include <type_traits>
 
 namespace dnt {
-
-// Unlike __expf and __fdividef, these spend nothing on subnormal numbers, which fp16 would lose.
-__device__ inline float quick_exp(float x) {
-    constexpr float LOG2_E = 1.442695041f;
-    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * LOG2_E));
-    return x;
-}
-__device__ inline float quick_reciprocal(float x) {
-    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-}
-
-// Mish is x - x / d with d = 1 + e^x + e^2x / 2, which is x in fp32 from 20 on. The special
-// function unit bounds it, so two values share one reciprocal.
-__device__ inline void quick_mish(float &x, float &y) {
-    float ex = quick_exp(fminf(x, 20)), ey = quick_exp(fminf(y, 20));
-    float dx = fmaf(ex, fmaf(ex, 0.5f, 1), 1), dy = fmaf(ey, fmaf(ey, 0.5f, 1), 1);
-    float both = quick_reciprocal(dx * dy);
-    x = fmaf(-x, both * dy, x);
-    y = fmaf(-y, both * dx, y);
-}
 
 template <class T>
 struct EpilogueOf {
@@ -71,19 +51,8 @@ struct EpilogueOf {
 #pragma unroll
             for (float &x : values)
                 x = activate_slowly(curve, x);
-        } else if (curve == DNT_RELU6) {
-#pragma unroll
-            for (float &x : values)
-                x = dnt_activate(DNT_RELU6, x);
-        } else if (curve == DNT_MISH) {
-            static_assert(Count % 2 == 0, "neighbours are two channels of one pixel");
-#pragma unroll
-            for (int i = 0; i < Count; i += 2)
-                quick_mish(values[i], values[i + 1]);
         } else {
-#pragma unroll
-            for (float &x : values)
-                x = (curve == DNT_SWISH ? x : 1) * quick_reciprocal(1 + quick_exp(-x));
+            quick_curve(curve, values);
         }
     }
 
@@ -113,17 +82,13 @@ struct EpilogueOf {
         return values;
     }
 
-    // `watch` turns NaN once any stored half is not finite, at one instruction for two values.
-    __device__ static Stored narrowed(const Channels &values, half2 &watch) {
+    __device__ static Stored narrowed(const Channels &values, OverflowWatch &watch) {
         Stored run;
         if constexpr (HALVES) {
 #pragma unroll
             for (int i = 0; i < DNT_CHANNEL_PACK / 2; i++) {
-                half2 pair = __floats2half2_rn(values.at[2 * i], values.at[2 * i + 1]);
-#if __CUDA_ARCH__ >= 750 // as mma()
-                watch = __hfma2(pair, __float2half2_rn(0), watch);
-#endif
-                run.at[i] = reinterpret_cast<const unsigned &>(pair);
+                run.at[i] = as_halves(values.at[2 * i], values.at[2 * i + 1]);
+                watch.see(run.at[i]);
             }
         } else {
             run = values;
@@ -145,7 +110,7 @@ struct EpilogueOf {
     }
 
     __device__ void store(int pixel, int channel, const Channels &values, const Stored &added,
-                          half2 &watch) const {
+                          OverflowWatch &watch) const {
         if (!covers(pixel, channel)) return;
         Stored run = narrowed(with_residual(values, added), watch);
         if (upsample)
@@ -179,8 +144,8 @@ struct EpilogueOf {
     }
 
     __device__ void store_plain(int pixel, int channel, const Channels &sums, const Stored *added,
-                                half2 &watch) const {
-        half2 watched = watch;
+                                OverflowWatch &watch) const {
+        OverflowWatch watched = watch;
         Stored run = narrowed(plain_values(sums, added), watched);
         if (!covers(pixel, channel)) return;
         write(pixel, channel, run);
@@ -191,16 +156,12 @@ struct EpilogueOf {
         *reinterpret_cast<Stored *>(out + (pixel * out_pitch + channel)) = run;
     }
 
-    __device__ void report(const half2 &watch) const {
-        if (__low2float(watch) + __high2float(watch) != 0) *overflow = 1;
-    }
-
     // For a run that was summed outside a thread's own tile.
     __device__ void finish_run(int pixel, int channel, Channels values, const Stored &added) const {
-        half2 watch = __float2half2_rn(0);
+        OverflowWatch watch;
         activate(values.at);
         store(pixel, channel, values, added, watch);
-        report(watch);
+        watch.report(overflow);
     }
 };
 
@@ -275,7 +236,7 @@ struct Tile {
     }
 
     __device__ void finish(const Epilogue &epilogue) {
-        half2 watch = __float2half2_rn(0);
+        OverflowWatch watch;
 #pragma unroll
         for (auto &slab : sums)
             epilogue.activate(slab);
@@ -286,7 +247,7 @@ struct Tile {
                 residuals[i % Ahead] =
                     epilogue.load_residual(pixel_of(i + Ahead), channel_of(i + Ahead));
         }
-        epilogue.report(watch);
+        watch.report(epilogue.overflow);
     }
 };
 

@@ -82,10 +82,9 @@ struct TileOrder {
     int count, blocks;
     bool backwards;
 
-    TileOrder(const Gemm &gemm, int height, int width, int split_count, bool reversed)
-        : columns(dnt_divide_up(gemm.filter.rows, width)), splits(split_count),
-          count(dnt_divide_up(gemm.pixels, height) * columns.value), blocks(gemm.filter.blocks),
-          backwards(reversed) {}
+    TileOrder(const Convolution &conv, int tile_width, int tiles, int blocks_of_k)
+        : columns(dnt_divide_up(FilterLayout(conv.filter_shape).rows, tile_width)),
+          splits(conv.kernel.splits), count(tiles), blocks(blocks_of_k), backwards(conv.reversed) {}
 
     // Neighbours share their input, so they run together.
     __device__ void locate(int tile, int &row, int &column) const {

@@ -20,7 +20,7 @@ class TensorCores {
         unsigned inputs[SLABS][4], filters[PAIRS][4];
     };
 
-    __device__ static int lane() { return int(threadIdx.x % WARP_SIZE); }
+    __device__ static int lane() { return lane_in_warp(); }
 
     __device__ TensorCores(const Gemm &gemm, WarpPlace place, int pixel) {
         int row = place.row + lane() % 16, chunk = 2 * place.layer;

@@ -83,19 +83,19 @@ class TileEnd {
     }
 
     __device__ void finish(const Epilogue &epilogue) {
-        half2 watch = __float2half2_rn(0);
+        OverflowWatch watch;
         if (!Epilogue::HALVES || !epilogue.is_plain())
             finish_any(epilogue, watch);
         else if (epilogue.residual)
             finish_plain<true>(epilogue, watch);
         else
             finish_plain<false>(epilogue, watch);
-        epilogue.report(watch);
+        watch.report(epilogue.overflow);
     }
 
   private:
     template <bool Adds>
-    __device__ void finish_plain(const Epilogue &epilogue, half2 &watch) {
+    __device__ void finish_plain(const Epilogue &epilogue, OverflowWatch &watch) {
         if (Adds && !FETCHES_EARLY) fetch_residuals(epilogue);
 #pragma unroll
         for (int i = 0; i < OWN; i++) {
@@ -106,7 +106,7 @@ class TileEnd {
     }
 
     // A few runs at a time, since choosing the activation takes registers for a copy of them.
-    __device__ void finish_any(const Epilogue &epilogue, half2 &watch) {
+    __device__ void finish_any(const Epilogue &epilogue, OverflowWatch &watch) {
         constexpr int TOGETHER = OWN % 4 == 0 ? 4 : OWN % 3 == 0 ? 3 : OWN % 2 == 0 ? 2 : 1;
         if (!FETCHES_EARLY) fetch_residuals(epilogue);
 #pragma unroll

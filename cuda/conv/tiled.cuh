@@ -11,12 +11,6 @@
 
 namespace dnt {
 
-#ifdef __CUDA_ARCH__
-#define DNT_ARCHITECTURE (__CUDA_ARCH__ / 10)
-#else
-#define DNT_ARCHITECTURE 80
-#endif
-
 // A TileShape as constants that device code can use. A slice is `SliceBytes` of each row.
 template <class T, const TileShape *Shapes, size_t Index, int SliceBytes>
 struct Tiling {
@@ -161,14 +155,13 @@ dnt_status convolve_in_tiles(const Convolution &conv, Queue queue, std::index_se
     void (*const kernels[])(TiledJob<T>) = {tiled_convolution<Products<Index>>...};
     TiledPlan plan(conv, conv.kernel, current_card());
     TileShape shape = plan.shape;
-    Gemm gemm(conv);
-    TileOrder order(gemm, shape.height, shape.width, conv.kernel.splits, conv.reversed);
-    order.blocks = plan.steps;
+    TileOrder order(conv, shape.width, plan.tiles, plan.steps);
     int whole_tiles = plan.tiles - plan.split_tiles;
     Grid grid = {unsigned(whole_tiles + plan.split_tiles * conv.kernel.splits),
                  unsigned(shape.threads()), queue, plan.shared_bytes};
-    return launch(kernels[conv.kernel.tile], grid,
-                  {order, whole_tiles, plan.stages, gemm, EpilogueOf<T>(conv), conv.workspace});
+    return launch(
+        kernels[conv.kernel.tile], grid,
+        {order, whole_tiles, plan.stages, Gemm(conv), EpilogueOf<T>(conv), conv.workspace});
 }
 
 } // namespace dnt

@@ -83,7 +83,7 @@ template <class T>
 __device__ inline void score_classes(const Job &job, int picture, const RawBox<T> &raw,
                                      dnt_box box) {
     const dnt_head &head = raw.head;
-    int lane = int(threadIdx.x % WARP_SIZE);
+    int lane = lane_in_warp();
     auto larger = [](float a, float b) { return fmaxf(a, b); };
     if (head.parents) {
         for (int c = lane; c < head.classes; c += WARP_SIZE)

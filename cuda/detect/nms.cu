@@ -91,7 +91,7 @@ __device__ void suppress_greedily(const List &list, Entry *entries, int count, d
     __shared__ __align__(16) dnt_rect chunk[CHUNK];
     __shared__ unsigned victims[CHUNK];
     __shared__ Winners winners;
-    int lane = int(threadIdx.x % WARP_SIZE), warp = int(threadIdx.x / WARP_SIZE),
+    int lane = lane_in_warp(), warp = int(threadIdx.x / WARP_SIZE),
         warps = int(blockDim.x / WARP_SIZE);
     sort_best_first(list, entries, count);
     for (int first = 0; first < count; first += CHUNK) {

@@ -14,6 +14,13 @@
 #define DNT_IN_PLACE const
 #endif
 
+// What the code is being compiled for, such as 75. The host's pass needs some value.
+#ifdef __CUDA_ARCH__
+#define DNT_ARCHITECTURE (__CUDA_ARCH__ / 10)
+#else
+#define DNT_ARCHITECTURE 80
+#endif
+
 namespace dnt {
 
 dnt_status check(cudaError_t error, const char *action);
@@ -156,7 +163,12 @@ __host__ __device__ inline bool is_aligned(const void *pointer, size_t bytes) {
 }
 
 constexpr int WARP_SIZE = 32;
+constexpr int SCHEDULERS = 4;               // of warps, in a multiprocessor
 constexpr unsigned FULL_WARP = 0xffffffffu; // a mask of all its lanes
 constexpr float HALF_OVERFLOW = 65520;      // the least that rounds to infinity
+
+__device__ inline int lane_in_warp() {
+    return int(threadIdx.x % WARP_SIZE);
+}
 
 } // namespace dnt

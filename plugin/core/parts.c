@@ -6,6 +6,15 @@ int dnt_constant_of_part(const dnt_convolution_op *fused, int part) {
                                        : DNT_FOLLOWER_CONSTANT;
 }
 
+dnt_op dnt_op_of_companion(dnt_companion companion) {
+    return (dnt_op){DNT_OP_CONVOLVE, .convolution = {companion.filter, companion.window,
+                                                     .activation = companion.activation}};
+}
+
+dnt_companion dnt_as_companion(const dnt_convolution_op *op) {
+    return (dnt_companion){op->filter, op->window, op->activation};
+}
+
 static dnt_task plain_task(dnt_companion companion, dnt_tensor input, dnt_tensor output) {
     return (dnt_task){dnt_op_of_companion(companion), .inputs = {input}, output, .input_count = 1};
 }

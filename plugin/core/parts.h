@@ -2,6 +2,10 @@
 #pragma once
 #include "core/task.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum { DNT_MOST_PARTS = DNT_MOST_LEADS + 2 };
 
 /* Gives the leads, the main convolution and the follower as tasks of their own, in that order, and
@@ -13,16 +17,13 @@ int dnt_constant_of_part(const dnt_convolution_op *fused, int part);
 double dnt_count_flops(const dnt_task *task);
 /* The outputs that the task must write. Returns their number. */
 int dnt_results_of(const dnt_task *task, dnt_tensor results[DNT_MOST_OUTPUTS]);
+dnt_op dnt_op_of_companion(dnt_companion companion);
+dnt_companion dnt_as_companion(const dnt_convolution_op *op);
+
+#ifdef __cplusplus
+}
+#endif
 
 static inline bool dnt_has_follower(const dnt_op *op) {
     return op->kind == DNT_OP_CONVOLVE && op->convolution.has_follower;
-}
-
-static inline dnt_op dnt_op_of_companion(dnt_companion companion) {
-    return (dnt_op){DNT_OP_CONVOLVE, .convolution = {companion.filter, companion.window,
-                                                     .activation = companion.activation}};
-}
-
-static inline dnt_companion dnt_as_companion(const dnt_convolution_op *op) {
-    return (dnt_companion){op->filter, op->window, op->activation};
 }

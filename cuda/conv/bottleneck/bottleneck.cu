@@ -16,12 +16,6 @@ namespace {
 
 using namespace bottleneck;
 
-#ifdef __CUDA_ARCH__
-constexpr int ARCHITECTURE = __CUDA_ARCH__ / 10;
-#else
-constexpr int ARCHITECTURE = 80;
-#endif
-
 struct Transfer {
     char *target;
     const void *source;
@@ -97,7 +91,7 @@ __device__ inline void copy_input(const Job &job, char *shared, Corner tile) {
 }
 
 template <int Size, int Stride, int Rows>
-__global__ __launch_bounds__(most_warps(Size, ARCHITECTURE) * WARP_SIZE,
+__global__ __launch_bounds__(most_warps(Size, DNT_ARCHITECTURE) * WARP_SIZE,
                              1) void convolve_bottleneck(Job job) {
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 750
     extern __shared__ __align__(CHUNK_BYTES) char memory[];

@@ -61,7 +61,7 @@ class Cost {
     }
 
   private:
-    static constexpr int SCHEDULERS = 4, PRODUCT_SIZE = 16 * 8 * 16;
+    static constexpr int PRODUCT_SIZE = 16 * 8 * 16;
 
     // For which a block keeps the multiprocessor, and its own time.
     struct Phase {

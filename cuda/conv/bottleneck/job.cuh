@@ -1,7 +1,7 @@
 // What the bottleneck kernel is given. It is kept small, since every launch has to fetch it anew.
 #pragma once
 #include "conv/bottleneck/plan.cuh"
-#include "conv/epilogue.cuh"
+#include "conv/halves.cuh"
 
 namespace dnt::bottleneck {
 
@@ -10,22 +10,10 @@ constexpr int SUMS = 4; // that a product leaves a lane: two channels of two pix
 // Out of line, since the formulas would be most of the kernel, and lie between its hot parts.
 __device__ inline __noinline__ Pack<float, SUMS> activate_curve(dnt_activation curve,
                                                                 Pack<float, SUMS> sums) {
-    float(&values)[SUMS] = sums.at;
 #pragma unroll
-    for (float &x : values)
+    for (float &x : sums.at)
         x = fmaf(x, 0, x); // makes infinity NaN, or a bounded curve would hide it
-    if (curve == DNT_RELU6) {
-#pragma unroll
-        for (float &x : values)
-            x = dnt_activate(DNT_RELU6, x);
-    } else if (curve == DNT_MISH) {
-        quick_mish(values[0], values[1]);
-        quick_mish(values[2], values[3]);
-    } else {
-#pragma unroll
-        for (float &x : values)
-            x = (curve == DNT_SWISH ? x : 1) * quick_reciprocal(1 + quick_exp(-x));
-    }
+    quick_curve(curve, sums.at);
     return sums;
 }
 
@@ -109,14 +97,5 @@ struct Job {
           loaded_planes(plan.loaded_planes()), row_chunks(plan.halo_width * plan.loaded_planes()),
           sharers(plan.sharers()), rows_at_once(plan.rows_at_once()), reversed(task.reversed) {}
 };
-
-__device__ inline int lane() {
-    return int(threadIdx.x % WARP_SIZE);
-}
-
-__device__ inline unsigned as_halves(float low, float high) {
-    half2 pair = __floats2half2_rn(low, high);
-    return reinterpret_cast<const unsigned &>(pair);
-}
 
 } // namespace dnt::bottleneck

@@ -13,7 +13,8 @@ struct Biases {
 
     // Each is loaded twice, in two ways. Copies would be made anew for every product.
     __device__ void load(const float *biases, int plane) {
-        const float2 *own = reinterpret_cast<const float2 *>(biases) + (plane * 4u + lane() % 4u);
+        const float2 *own =
+            reinterpret_cast<const float2 *>(biases) + (plane * 4u + lane_in_warp() % 4u);
         float2 upper = *own, lower = __ldcg(own);
         sums[0] = upper.x;
         sums[1] = upper.y;
@@ -38,7 +39,8 @@ class Expansion {
         // The swizzle is an exclusive or, so another one moves along the row.
         const unsigned *words = reinterpret_cast<const unsigned *>(job.expansion.weights);
         unsigned first =
-            packed_index(0, output_of_row(plane * DNT_CHANNEL_PACK + lane() / 4), lane() % 4 * 2) /
+            packed_index(0, output_of_row(plane * DNT_CHANNEL_PACK + lane_in_warp() / 4),
+                         lane_in_warp() % 4 * 2) /
             2u;
 #pragma unroll
         for (int i = 0; i < MOST_INPUT_PLANES; i++) {
@@ -82,10 +84,12 @@ class Expansion {
     __device__ void expand(const Job &job, const char *shared, unsigned plane) const {
         constexpr int SLABS = expanded_slabs(MostPlanes);
         const Plan &plan = job.plan;
-        unsigned input = shared_address(shared) + plan.inputs_at + lane() % SLAB * CHUNK_BYTES +
-                         lane() / SLAB * (MostPlanes == 1 ? SLAB_BYTES : plan.input_plane_bytes);
-        const auto *masks = reinterpret_cast<const int8_t *>(shared + plan.masks_at) + lane() / 4;
-        MatrixStore target(plane + lane() % SLAB * CHUNK_BYTES);
+        unsigned input =
+            shared_address(shared) + plan.inputs_at + lane_in_warp() % SLAB * CHUNK_BYTES +
+            lane_in_warp() / SLAB * (MostPlanes == 1 ? SLAB_BYTES : plan.input_plane_bytes);
+        const auto *masks =
+            reinterpret_cast<const int8_t *>(shared + plan.masks_at) + lane_in_warp() / 4;
+        MatrixStore target(plane + lane_in_warp() % SLAB * CHUNK_BYTES);
 #pragma unroll 1
         for (int done = 0; done < plan.halo_pixels * CHUNK_BYTES; done += SLABS * SLAB_BYTES) {
             float sums[SLABS * SUMS];
@@ -115,7 +119,7 @@ class Depthwise {
   public:
     __device__ void load(const Job &job, int plane) {
         const Layer<float> &layer = job.depthwise;
-        const float *own = layer.weights + (plane * DNT_CHANNEL_PACK + lane() / 4u);
+        const float *own = layer.weights + (plane * DNT_CHANNEL_PACK + lane_in_warp() / 4u);
         biases_.load(layer.biases, plane);
 #pragma unroll
         for (int tap = 0; tap < Size * Size; tap++, own += layer.outputs)
@@ -126,7 +130,8 @@ class Depthwise {
     __device__ void run(const Job &job, unsigned plane) const {
         const Plan &plan = job.plan;
         unsigned diagonals[Size][Size];
-        unsigned on_diagonal = lane() / 8 == lane() % 4 ? 0xffffu << lane() / 4 % 2 * 16 : 0;
+        unsigned on_diagonal =
+            lane_in_warp() / 8 == lane_in_warp() % 4 ? 0xffffu << lane_in_warp() / 4 % 2 * 16 : 0;
         // Neighbouring pixels are alike, so what rounding takes from one tap is given to the next.
         float rest = 0;
 #pragma unroll
@@ -137,12 +142,13 @@ class Depthwise {
             diagonals[tap / Size][tap % Size] = rounded & on_diagonal;
         }
         // The upper lanes load the tap to the right.
-        unsigned beside = lane() / SLAB * (Stride == 1 ? 1 : plan.even_width) * CHUNK_BYTES,
+        unsigned beside = lane_in_warp() / SLAB * (Stride == 1 ? 1 : plan.even_width) * CHUNK_BYTES,
                  row_bytes = plan.halo_width * CHUNK_BYTES;
 #pragma unroll 1
         for (int first = 0; first < plan.columns; first += SLAB) {
             // Lanes past the end repeat the last column.
-            int band = min(first + lane() % SLAB, plan.columns - 1), x = job.width.split(band);
+            int band = min(first + lane_in_warp() % SLAB, plan.columns - 1),
+                x = job.width.split(band);
             unsigned corner = plane + band * Rows * Stride * row_bytes + x * CHUNK_BYTES;
             float sums[Rows * SUMS];
             biases_.start(sums);

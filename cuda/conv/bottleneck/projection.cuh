@@ -15,20 +15,21 @@ class Projection {
           width_(tile.x + plan_.width > job.out_width ? job.last_width : job.width),
           pixels_(width_.value * min(plan_.height, job.out_height - tile.y)),
           corner_((tile.n * job.out_height + tile.y) * job.out_width + tile.x),
-          weights_((plan_.halo_pixels + (first_pack + lane() / SLAB % Packs) * DNT_CHANNEL_PACK +
-                    lane() % MATRIX_ROWS) *
+          weights_((plan_.halo_pixels +
+                    (first_pack + lane_in_warp() / SLAB % Packs) * DNT_CHANNEL_PACK +
+                    lane_in_warp() % MATRIX_ROWS) *
                    CHUNK_BYTES) {
-        channel_ = first_pack * DNT_CHANNEL_PACK + lane() % 4 * 2 * Packs;
+        channel_ = first_pack * DNT_CHANNEL_PACK + lane_in_warp() % 4 * 2 * Packs;
         stores_ = Packs == 1 || channel_ < plan_.output_packs * DNT_CHANNEL_PACK;
         biases_ = load_pack<2 * Packs>(job.projection.biases + channel_);
     }
 
     // Of the tile's shares of pixels, takes every `step`th from `first` on.
-    __device__ void run(unsigned planes, int first, int step, half2 &watch) const {
+    __device__ void run(unsigned planes, int first, int step, OverflowWatch &watch) const {
 #pragma unroll 1
         for (int start = first * SHARE; start < pixels_; start += step * SHARE) {
             // Lanes past the end repeat the last pixel, down to storing it.
-            int y = min(start + lane() % SHARE, pixels_ - 1), x = width_.split(y);
+            int y = min(start + lane_in_warp() % SHARE, pixels_ - 1), x = width_.split(y);
             unsigned cell = planes + (y * Stride * plan_.halo_width + x) * CHUNK_BYTES;
             int pixel = corner_ + y * job_.out_width + x;
             unsigned cells[Slabs];
@@ -36,10 +37,11 @@ class Projection {
 #pragma unroll
             for (int slab = 0; slab < Slabs; slab++)
                 cells[slab] =
-                    Slabs == 1 ? cell : __shfl_sync(FULL_WARP, cell, slab * SLAB + lane() % SLAB);
+                    Slabs == 1 ? cell
+                               : __shfl_sync(FULL_WARP, cell, slab * SLAB + lane_in_warp() % SLAB);
 #pragma unroll
             for (int row = 0; row < ROWS; row++)
-                pixels[row] = __shfl_sync(FULL_WARP, pixel, row * MATRIX_ROWS + lane() / 4);
+                pixels[row] = __shfl_sync(FULL_WARP, pixel, row * MATRIX_ROWS + lane_in_warp() / 4);
             Words added[ROWS];
             if (job_.shortcut && stores_) {
 #pragma unroll
@@ -61,11 +63,11 @@ class Projection {
     // quarter those of its weights.
     __device__ void multiply(unsigned weights, const unsigned (&cells)[Slabs], float *sums) const {
         unsigned filter[2 * Packs], plane_bytes = plan_.plane_bytes, plane = 0;
-        unsigned paired_weights = weights + lane() / MATRIX_ROWS % 2 * plane_bytes,
+        unsigned paired_weights = weights + lane_in_warp() / MATRIX_ROWS % 2 * plane_bytes,
                  paired_cells[Slabs];
 #pragma unroll
         for (int slab = 0; slab < Slabs; slab++)
-            paired_cells[slab] = cells[slab] + lane() / SLAB * plane_bytes;
+            paired_cells[slab] = cells[slab] + lane_in_warp() / SLAB * plane_bytes;
         auto add_pair = [&] {
             load_matrices(filter, paired_weights + plane);
 #pragma unroll
@@ -100,7 +102,7 @@ class Projection {
     }
 
     __device__ void finish(const int (&pixels)[ROWS], const Words (&added)[ROWS],
-                           float (&sums)[COUNT], half2 &watch) const {
+                           float (&sums)[COUNT], OverflowWatch &watch) const {
         auto pair_of = [&](int row, int pack) {
             return sums + (row / 2 * Packs + pack) * SUMS + row % 2 * 2;
         };
@@ -124,10 +126,7 @@ class Projection {
 #pragma unroll
             for (int pack = 0; pack < Packs; pack++) {
                 words.at[pack] = as_halves(pair_of(row, pack)[0], pair_of(row, pack)[1]);
-#if __CUDA_ARCH__ >= 750 // as mma()
-                watch = __hfma2(reinterpret_cast<const half2 &>(words.at[pack]),
-                                __float2half2_rn(0), watch);
-#endif
+                watch.see(words.at[pack]);
             }
             *reinterpret_cast<Words *>(job_.out + (pixels[row] * job_.out_pitch + channel_)) =
                 words;
@@ -148,12 +147,12 @@ template <int Stride, int Slabs, int Packs>
 __device__ inline void project(const Job &job, unsigned planes, Corner tile, int warp) {
     int team = warp, place = job.sharers.split(team), teams = job.sharers.divide(job.plan.warps);
     if (team >= teams) return;
-    half2 watch = __float2half2_rn(0);
+    OverflowWatch watch;
 #pragma unroll 1
     for (int group = team; group < job.plan.groups; group += teams)
         Projection<Stride, Slabs, Packs>(job, tile, group * Packs)
             .run(planes, place, job.sharers.value, watch);
-    if (__low2float(watch) + __high2float(watch) != 0) *job.overflow = 1;
+    watch.report(job.overflow);
 }
 
 } // namespace dnt::bottleneck

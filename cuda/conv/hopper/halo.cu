@@ -4,7 +4,6 @@
 #include "conv/hopper/input_map.cuh"
 
 #include <iterator>
-#include <utility>
 
 namespace dnt {
 namespace {
@@ -136,17 +135,12 @@ dnt_status launch_shape(const dnt_task &task, Queue queue) {
                   HaloJob(task, conv, gathered, plan));
 }
 
-template <size_t... Index>
-auto launcher_of(int shape, std::index_sequence<Index...>) {
-    decltype(&launch_shape<0>) const launchers[] = {launch_shape<Index>...};
-    return launchers[shape];
-}
-
 } // namespace
 
 dnt_status convolve_with_halos(const dnt_task &task, Queue queue) {
-    return launcher_of(task.kernel.tile, std::make_index_sequence<std::size(HALO_SHAPES)>())(task,
-                                                                                             queue);
+    return with_constant<std::size(HALO_SHAPES)>(task.kernel.tile, [&](auto tile) {
+        return launch_shape<decltype(tile)::value>(task, queue);
+    });
 }
 
 } // namespace dnt

@@ -14,7 +14,6 @@ struct HaloJob : WarpgroupJob {
             const WarpgroupPlan &plan)
         : WarpgroupJob(task, conv, gathered, plan), halo(plan.halo), halos(plan.halos),
           lag(plan.lag), halos_at(plan.stages * plan.stage_bytes), keeps_filter(plan.keeps_filter) {
-        order.blocks = plan.parts;
     }
 
     __device__ unsigned start_of(const Ring &halo_ring) const {
@@ -139,7 +138,7 @@ struct MaskedInput {
     // Beyond the edge a lane reads the halo's last line, from the banks that it would have used.
     __device__ void place(ThreadTile &tile, int row) {
         tile.pixel += row;
-        int lane = int(threadIdx.x % WARP_SIZE), rest = row + lane % WARP_ROWS;
+        int lane = lane_in_warp(), rest = row + lane % WARP_ROWS;
         int x = job.gemm.out_width.split(rest), y = job.gemm.out_height.split(rest);
         const bool rows[] = {y > 0, true, y < job.gemm.in.h - 1},
                    columns[] = {x > 0, true, x < job.gemm.in.w - 1};

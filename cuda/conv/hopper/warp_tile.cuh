@@ -30,7 +30,7 @@ struct WarpTile : Tile<1, Width, Ahead> {
     // `Whole` is false where there can be no residual and no upsample.
     template <bool Whole>
     __device__ void finish(const Epilogue &epilogue, bool stores) {
-        half2 watch = __float2half2_rn(0);
+        OverflowWatch watch;
         stores = stores && !(Whole && epilogue.upsample);
         bool adds = Whole && epilogue.residual, is_mish = epilogue.curve == DNT_MISH;
         if (epilogue.sum_slope != 1 || !(epilogue.curve < DNT_RELU6 || is_mish))
@@ -43,7 +43,7 @@ struct WarpTile : Tile<1, Width, Ahead> {
             finish_straight<false, true>(epilogue, stores, watch);
         else
             finish_straight<false, false>(epilogue, stores, watch);
-        epilogue.report(watch);
+        watch.report(epilogue.overflow);
         if (Whole && epilogue.upsample) write_upsampled(epilogue);
     }
 
@@ -57,9 +57,9 @@ struct WarpTile : Tile<1, Width, Ahead> {
 
     template <bool Adds>
     __device__ void keep(const Epilogue &epilogue, int i, const Channels &values, bool stores,
-                         half2 &watch) {
+                         OverflowWatch &watch) {
         bool covers = epilogue.covers(pixel_of(i), channel_of(i));
-        half2 watched = watch;
+        OverflowWatch watched = watch;
         finished[i] = epilogue.narrowed(values, watched);
         if (covers) watch = watched;
         if (covers && stores) epilogue.write(pixel_of(i), channel_of(i), finished[i]);
@@ -70,7 +70,7 @@ struct WarpTile : Tile<1, Width, Ahead> {
 
     // A lone warp runs this once, so each branch would cost it a miss in the instruction cache.
     template <bool Mish, bool Adds>
-    __device__ void finish_straight(const Epilogue &epilogue, bool stores, half2 &watch) {
+    __device__ void finish_straight(const Epilogue &epilogue, bool stores, OverflowWatch &watch) {
 #pragma unroll
         for (int i = 0; i < RUNS; i++) {
             const Run *added = Adds ? &residuals[i % Ahead] : nullptr;
@@ -93,7 +93,7 @@ struct WarpTile : Tile<1, Width, Ahead> {
 
     // Two runs at a time, since choosing the activation takes registers for a copy of them.
     template <bool Adds>
-    __device__ void finish_any(const Epilogue &epilogue, bool stores, half2 &watch) {
+    __device__ void finish_any(const Epilogue &epilogue, bool stores, OverflowWatch &watch) {
 #pragma unroll
         for (int first = 0; first < RUNS; first += 2) {
             Channels pair[] = {this->run(first), this->run(first + 1)};

@@ -55,14 +55,13 @@ struct WarpgroupJob {
                  const WarpgroupPlan &plan)
         : gemm(gathered),
           epilogue(conv), filter{static_cast<const char *>(gemm.weights), gemm.filter.rows},
-          order(gemm, plan.shape.height, plan.shape.width, conv.kernel.splits, conv.reversed),
+          order(conv, plan.shape.width, plan.tiles, conv.then_pool ? plan.steps : plan.parts),
           stages(plan.stages), tile_step(plan.tiles_at_once),
           // A launch takes longer than a small 1x1 convolution does.
           starts_next_at_once(plan.is_one_wave && conv.window.size == 1),
           has_all_biases(plan.turns > 1), biases(plan.biases), transposing_at(plan.transposing_at),
           biases_at(plan.biases_at),
           barriers_at(plan.barriers_at), follower{epilogue, {}, 0, false} {
-        order.count = plan.tiles;
         if (!conv.follower_outputs) return;
         Convolution next = follower_of(task);
         FilterLayout layout(next.filter_shape);
@@ -83,6 +82,14 @@ Grid grid_of(const Convolution &conv, const WarpgroupPlan &plan, Queue queue) {
                  plan.shared_bytes};
     grid.cluster = conv.kernel.splits;
     return grid;
+}
+
+// Calls `function` with an index below `Count` as a constant, which can choose a template.
+template <size_t Count, class Function>
+dnt_status with_constant(size_t index, Function function) {
+    if constexpr (Count > 1)
+        if (index < Count - 1) return with_constant<Count - 1>(index, function);
+    return function(std::integral_constant<size_t, Count - 1>());
 }
 
 // A block's first tile, and its part of that tile's sum.

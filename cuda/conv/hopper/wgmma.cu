@@ -4,7 +4,6 @@
 #include "conv/hopper/warpgroups.cuh"
 
 #include <iterator>
-#include <utility>
 
 namespace dnt {
 namespace {
@@ -31,7 +30,6 @@ struct Job : WarpgroupJob {
           box_channels(tma_box_channels(conv)),
           input_layout(matrix_layout(box_channels * int(sizeof(half)))),
           warpgroup_step(WARPGROUP_ROWS * box_channels / UNIT_HALVES) {
-        if (conv.then_pool) order.blocks = plan.steps;
         // A stage holds one TMA box after another, each with all the tile's rows.
         for (int k = 0; k < BLOCK_K; k += WGMMA_K) {
             int box = k / box_channels, within = k % box_channels;
@@ -213,17 +211,12 @@ dnt_status launch_shape(const dnt_task &task, Queue queue) {
     return launch(wgmma_convolution<S>, grid_of<S>(conv, plan, queue), map, job);
 }
 
-template <size_t... Index>
-auto launcher_of(int shape, std::index_sequence<Index...>) {
-    decltype(&launch_shape<0>) const launchers[] = {launch_shape<Index>...};
-    return launchers[shape];
-}
-
 } // namespace
 
 dnt_status convolve_with_wgmma(const dnt_task &task, Queue queue) {
-    return launcher_of(task.kernel.tile,
-                       std::make_index_sequence<std::size(WGMMA_SHAPES)>())(task, queue);
+    return with_constant<std::size(WGMMA_SHAPES)>(task.kernel.tile, [&](auto tile) {
+        return launch_shape<decltype(tile)::value>(task, queue);
+    });
 }
 
 } // namespace dnt

@@ -14,10 +14,6 @@ constexpr int CHAIN_SLABS = 2, CHAIN_PIXELS = 16 * CHAIN_SLABS, OWN_PIXELS = 2 *
 constexpr int GROUP_PRODUCTS = 4; // of 8 channels each
 constexpr int QUAD = 4;           // the lanes that share a pixel
 
-__device__ inline int lane_in_warp() {
-    return int(threadIdx.x % WARP_SIZE);
-}
-
 // One of the convolutions of a chain.
 struct Link {
     Epilogue epilogue;
@@ -93,15 +89,6 @@ struct GroupValues {
     }
 };
 
-// `seen` turns NaN once any half is not finite, as Epilogue::report wants it.
-__device__ inline void watch(const Run &run, half2 &seen) {
-#if __CUDA_ARCH__ >= 750 // as mma()
-#pragma unroll
-    for (const unsigned &pair : run.at)
-        seen = __hfma2(reinterpret_cast<const half2 &>(pair), __float2half2_rn(0), seen);
-#endif
-}
-
 // The activations that a kernel is compiled for. Without a branch, one group's activation runs
 // between the products of the next.
 enum Curves { ONLY_SLOPES, ONLY_MISH, ANY_CURVE };
@@ -161,8 +148,7 @@ struct GroupSums {
 #pragma unroll
             for (int product = 0; product < GROUP_PRODUCTS; product++) {
                 const float *own = of(pixel / 2, product) + pixel % 2 * 2;
-                half2 pair = __floats2half2_rn(own[0], own[1]);
-                values.pair(pixel, product) = reinterpret_cast<const unsigned &>(pair);
+                values.pair(pixel, product) = as_halves(own[0], own[1]);
             }
         return values;
     }

@@ -50,7 +50,7 @@ class LastLayers {
     __device__ void report_overflow() const {
 #pragma unroll
         for (int pixel = 0; pixel < OWN_PIXELS; pixel++)
-            if (targets_[pixel] != NOT_STORED) job_.main.epilogue.report(watches_[pixel]);
+            if (targets_[pixel] != NOT_STORED) watches_[pixel].report(job_.main.epilogue.overflow);
     }
 
   private:
@@ -82,7 +82,9 @@ class LastLayers {
 #pragma unroll
             for (int group = 0; group < Groups; group++) {
                 Run run = values[group].run(pixel);
-                watch(run, watches_[pixel]);
+#pragma unroll
+                for (unsigned pair : run.at)
+                    watches_[pixel].see(pair);
                 if (targets_[pixel] != NOT_STORED &&
                     channel + group * CHANNEL_GROUP < epilogue.channels)
                     *reinterpret_cast<Run *>(target + group * CHANNEL_GROUP) = run;
@@ -92,7 +94,7 @@ class LastLayers {
 
     const Job &job_;
     int targets_[OWN_PIXELS]; // in the output's top row
-    half2 watches_[OWN_PIXELS] = {};
+    OverflowWatch watches_[OWN_PIXELS];
 };
 
 } // namespace dnt::stem

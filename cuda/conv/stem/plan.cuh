@@ -19,24 +19,23 @@ constexpr int SPAN_GROUPS = 2, SPAN_CHANNELS = SPAN_GROUPS * CHANNEL_GROUP;
 constexpr int POINTWISE_SPANS = 2;
 
 // A multiprocessor has one block, with as many warps for each scheduler as the registers hold.
-constexpr int SCHEDULERS = 4, WARPS_EACH = 2;
+constexpr int WARPS_EACH = 2;
 constexpr int THREADS = SCHEDULERS * WARPS_EACH * WARP_SIZE;
 
 struct Plan {
-    // The tensors in a lead's are the task's, and are not used.
     Convolution first, second, main, follower;
     int pointwise_spans = 0; // that `main` makes, if it is a 1x1 and not `second` again
     int last_span = 0;       // that is made, so that a follower finds it in the registers
     int strip_rows;          // of all strips together
 
     explicit Plan(const dnt_task &task)
-        : first(lead_of(task, 0)), second(task), main(task),
+        : first(part_of(task, 0)), second(task), main(task),
           follower(task.op.convolution.has_follower ? follower_of(task) : main),
           strip_rows(dnt_divide_up(main.out.n * (main.out.w + 1) - 1, STRIP_STEP) * main.out.h) {
         const dnt_convolution_op &op = task.op.convolution;
         if (op.has_follower) last_span = op.follower_channel / SPAN_CHANNELS;
         if (op.lead_count == 1) return;
-        second = lead_of(task, 1);
+        second = part_of(task, 1);
         pointwise_spans = dnt_divide_up(op.filter.outputs, SPAN_CHANNELS);
     }
 
@@ -51,17 +50,6 @@ struct Plan {
             mish &= conv->activation == DNT_MISH;
         }
         return slopes ? ONLY_SLOPES : mish ? ONLY_MISH : ANY_CURVE;
-    }
-
-  private:
-    static Convolution lead_of(const dnt_task &task, int index) {
-        const dnt_companion &companion = task.op.convolution.leads[index];
-        Convolution lead(task);
-        lead.filter_shape = companion.filter;
-        lead.window = companion.window;
-        lead.activation = companion.activation;
-        lead.filter = task.constants[DNT_LEAD_CONSTANTS + index];
-        return lead;
     }
 };
 
@@ -81,10 +69,8 @@ struct Job {
     Job(const dnt_task &task, const Plan &plan, int warps)
         : first(plan.first), second(plan.second), main(plan.main), follower(plan.follower),
           pixels(static_cast<const uint2 *>(task.inputs[0].data)), batch(task.output.n),
-          in_height(task.inputs[0].h), in_width(task.inputs[0].w),
-          first_height(dnt_windows_along(in_height, plan.first.window, plan.first.window.stride_y)),
-          first_width(dnt_windows_along(in_width, plan.first.window, plan.first.window.stride_x)),
-          height(task.output.h), padded_width(task.output.w + 1),
+          in_height(task.inputs[0].h), in_width(task.inputs[0].w), first_height(plan.first.out.h),
+          first_width(plan.first.out.w), height(task.output.h), padded_width(task.output.w + 1),
           has_follower(task.op.convolution.has_follower), pointwise_spans(plan.pointwise_spans),
           last_span(plan.last_span), follower_channel(task.op.convolution.follower_channel),
           strip_rows(plan.strip_rows),
