@@ -1,9 +1,11 @@
 """The benchmarks' own checks can fail."""
 
 import json
+from multiprocessing import Pipe
 from pathlib import Path
 
 from bench.command import FRAMES, REPEATS, Usage, check_and_print_rate, check_frames, check_repeats
+from bench.peer import Answer, Case, Peer
 
 
 def is_refused(check, *arguments):
@@ -28,3 +30,12 @@ def test_command_notices_a_wrong_round_of_photos():
     for results, is_bad in ((right, False), (right[2:], True), ([*right[:-1], right[0]], True)):
         Path("result.json").write_text(json.dumps(results))
         assert is_refused(check_repeats, [3, 8]) == is_bad
+
+
+def test_networks_refuse_our_wrong_heads_but_time_a_wrong_peer():
+    peer = Peer.__new__(Peer)
+    peer.case = Case("yolov3", 416, 416)
+    peer.orders, there = Pipe()
+    for ours, its_own, is_bad in ((3e-3, 0.1, False), (0.1, 3e-3, True), (float("nan"), 0, True)):
+        there.send(Answer(ours, its_own, 1))
+        assert is_refused(peer.check_and_time) == is_bad

@@ -33,7 +33,7 @@ class Bench(NamedTuple):
         ours = run_ours(
             program, self.picture, case, files, f"save={files.saved}", "time", **settings
         )
-        return float(ours), min(peer.check_and_time()[1] for peer in self.peers[case])
+        return float(ours), min(peer.check_and_time().milliseconds for peer in self.peers[case])
 
     def tune(self, architecture: int, case: Case, **settings: str) -> float:
         """The seconds that it took."""

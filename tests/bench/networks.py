@@ -102,7 +102,7 @@ def compare(arguments: argparse.Namespace, cases: list[Case], work: Path) -> Non
     rows = []
     summary = [f"{'ms':34} {'ours':>7} {'peer':>7} {'ratio':>6} {'pictures/s':>10}  heads differ"]
     for case in cases:
-        distance, theirs = peers[case].check_and_time() if peers else (0.0, float("nan"))
+        distance, _, theirs = peers[case].check_and_time() if peers else [float("nan")] * 3
         total, layers = run_ours(
             arguments.program,
             arguments.picture,

@@ -33,12 +33,20 @@ class Style(NamedTuple):
     channels_last: bool = True
 
 
+class Answer(NamedTuple):
+    """Distances are of the heads, from those of PyTorch without compiling."""
+
+    our_distance: float
+    own_distance: float
+    milliseconds: float
+
+
 # Relative L2 between two runtimes. In fp16 each is up to 1e-2 from the truth.
 TOLERANCES = {"fp16": 2e-2, "fp32": 1e-3}
 
 
 def serve(case: Case, files: Files, style: Style, orders: Connection) -> None:
-    """Compiles at once. Each order is then answered with the saved heads' distance, and a time."""
+    """Compiles at once. Each order then gets an Answer about the heads that were saved last."""
     import numpy as np
     import torch
     from darknet_torch import Darknet
@@ -70,6 +78,13 @@ def serve(case: Case, files: Files, style: Style, orders: Connection) -> None:
 
     input_shape = (3, case.height, case.width)
     (pictures,) = read_saved([input_shape])
+    # torch.compile gets some networks wrong, so it cannot be the judge.
+    wanted = torch.cat([head.float().flatten() for head in model(pictures)])
+
+    def distance(heads: list[torch.Tensor]) -> float:
+        got = torch.cat([head.float().flatten() for head in heads])
+        return float((got - wanted).norm() / wanted.norm())
+
     options = {"layout_optimization": style.channels_last}
     network = torch.compile(model, options=options) if style.compiled else model
     # cuDNN keeps the kernels that it first finds fastest, so it may only look on an idle card.
@@ -99,8 +114,7 @@ def serve(case: Case, files: Files, style: Style, orders: Connection) -> None:
             torch.cuda.synchronize()
             times.append((time.perf_counter() - start) * 100)
         ours = read_saved([input_shape, *(head.shape[1:] for head in heads)])[1:]
-        got, wanted = (torch.cat([h.float().flatten() for h in side]) for side in (ours, heads))
-        orders.send((float((got - wanted).norm() / wanted.norm()), statistics.median(times[1:])))
+        orders.send(Answer(distance(ours), distance(heads), statistics.median(times[1:])))
         orders.recv()
 
 
@@ -118,10 +132,16 @@ class Peer:
     def await_compiled(self) -> None:
         self.orders.recv()
 
-    def check_and_time(self) -> tuple[float, float]:
-        """The distance from the heads that were saved last, and the peer's time in ms."""
+    def check_and_time(self) -> Answer:
+        """A peer that is wrong is still timed, with a warning."""
         self.orders.send(None)
-        distance, milliseconds = self.orders.recv()
-        if not distance < TOLERANCES[self.case.arithmetic]:
-            raise SystemExit(f"{self.case}: our heads are {distance:.1e} from the peer's")
-        return distance, milliseconds
+        answer: Answer = self.orders.recv()
+        tolerance = TOLERANCES[self.case.arithmetic]
+        if not answer.our_distance < tolerance:
+            raise SystemExit(f"{self.case}: our heads are {answer.our_distance:.1e} from PyTorch's")
+        if not answer.own_distance < tolerance:
+            print(
+                f"{self.case}: torch.compile's heads are {answer.own_distance:.1e}"
+                " from those of PyTorch without it"
+            )
+        return answer
