@@ -58,7 +58,7 @@ TEST(check_names_the_kernel_the_shape_and_the_fault) {
     const struct {
         defect kind;
         const char *text;
-    } faults[] = {{WRITES_NOTHING, "<odd 1> on 2 of 35x37x3 to 35x37x32, 3x3/1"},
+    } faults[] = {{WRITES_NOTHING, "<odd 1> on 2 of 35x37x3 to 35x37x32, fp16 batch 2"},
                   {WRITES_NAN, "value 82879 is nan"},
                   {WRITES_TOO_FAR, "wrote behind its result"},
                   {HIDES_OVERFLOW, "did not raise the overflow flag"},
@@ -83,7 +83,7 @@ TEST(check_stops_at_a_fault_that_takes_the_card_down) {
     finishes_left = 2;
     const char *report = expect_blame(&card, "even in fp16");
     expect_text(report, ": an illegal address");
-    expect_text(report, "+leaky");
+    expect_text(report, "size 3 stride 1x1 pad 1 dilation 1 leaky");
     expect_text(report, "the other cases did not run");
     expect_text(report, "1 of 2 cases passed");
 }
