@@ -2,7 +2,7 @@
 
 #include "core/parts.h"
 #include "cpu/reference/reference.h"
-#include "passes/tuning.h"
+#include "graph/task_name.h"
 
 static const float FIRST_BEYOND_FP16 = 65520;
 

@@ -1,8 +1,9 @@
 /* Kernels that were chosen by measuring. Tasks and kernels go by name, which outlives a process. */
 #pragma once
 #include "core/backend.h"
+#include "graph/task_name.h"
 
-enum { DNT_TASK_NAME_ROOM = 640, DNT_KERNEL_NAME_ROOM = 80 };
+enum { DNT_KERNEL_NAME_ROOM = 80 };
 
 typedef struct {
     const char *task, *kernel;
@@ -12,9 +13,6 @@ typedef struct {
     dnt_choice *choices; /* in the order of dnt_sort_choices, one for each task */
     size_t count;
 } dnt_tuning;
-
-/* All that a convolution's time depends on, so that networks with a like layer share its choice. */
-void dnt_name_convolution(const dnt_task *task, char name[DNT_TASK_NAME_ROOM]);
 
 void dnt_sort_choices(dnt_tuning *tuning);
 /* The kernel's name, or null. */
