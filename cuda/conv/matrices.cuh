@@ -6,7 +6,7 @@
 namespace dnt {
 
 __device__ inline void load_matrices(unsigned (&matrices)[4], unsigned address) {
-#if __CUDA_ARCH__ >= 750
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 750
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
                  : "=r"(matrices[0]), "=r"(matrices[1]), "=r"(matrices[2]), "=r"(matrices[3])
                  : "r"(address)
@@ -15,7 +15,7 @@ __device__ inline void load_matrices(unsigned (&matrices)[4], unsigned address) 
 }
 
 __device__ inline void load_matrices(unsigned (&matrices)[2], unsigned address) {
-#if __CUDA_ARCH__ >= 750
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 750
     asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0,%1}, [%2];"
                  : "=r"(matrices[0]), "=r"(matrices[1])
                  : "r"(address)
