@@ -133,9 +133,8 @@ __launch_bounds__(WARP_SIZE *WARPS, resident_blocks(Step, Count)) void direct_co
 template <int Step, int Count>
 dnt_status launch_steps(const Convolution &conv, Queue queue) {
     Gemm gemm(conv);
-    int tiles =
-        dnt_divide_up(gemm.pixels, DIRECT_HEIGHT) * dnt_divide_up(gemm.filter.rows, CHANNEL_GROUP);
-    TileOrder order(conv, CHANNEL_GROUP, tiles, gemm.filter.blocks);
+    TileOrder order(conv, CHANNEL_GROUP, count_tiles(conv, shape_of(conv.kernel)),
+                    gemm.filter.blocks);
     int room = WARPS * resident_blocks(Step, Count) * current_card().multiprocessors;
     int warps = min(order.count, max(room / order.columns.value, 1) * order.columns.value);
     return launch(conv.then_pool ? direct_convolution<Step, Count, true>
