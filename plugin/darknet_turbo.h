@@ -61,6 +61,12 @@ typedef enum {
     DNT_LETTERBOX
 } dnt_fit;
 
+/* Both are bilinear. A model does best with the one that it was trained with. */
+typedef enum {
+    DNT_RESIZE_DARKNET, /* resize_image's, in floats */
+    DNT_RESIZE_OPENCV   /* cv::resize's INTER_LINEAR on bytes, as in a darknet built with OpenCV */
+} dnt_resizing;
+
 typedef enum {
     DNT_NOTICE, /* what runs, and where */
     DNT_WARNING /* the call goes on, but its result may not be what the user meant */
@@ -106,12 +112,13 @@ typedef struct {
     dnt_layer_handler *on_layer; /* for finding faults: it is slow, and turns fusion off */
     void *layer_context;
     int keep_current_device; /* no call changes the thread's current CUDA device */
+    dnt_resizing resize;
 } dnt_options;
 
 #define DNT_DEFAULT_OPTIONS                                                                        \
     {                                                                                              \
         sizeof(dnt_options), DNT_AUTO, 0, 1, 0, 0, DNT_FIT_AS_CFG, 0.25f, 0.45f, NULL, NULL, 0, 0, \
-            0, NULL, NULL, 0                                                                       \
+            0, NULL, NULL, 0, DNT_RESIZE_DARKNET                                                   \
     }
 
 /* One byte a sample. YUV is BT.601 with video range, as OpenCV reads it. */

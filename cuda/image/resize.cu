@@ -10,8 +10,8 @@ struct Steps {
     double across, down;
 
     Steps(const dnt_image &source, const dnt_image &target)
-        : across(1 / (double(target.width) / source.width)),
-          down(1 / (double(target.height) / source.height)) {}
+        : across(dnt_opencv_step(source.width, target.width)),
+          down(dnt_opencv_step(source.height, target.height)) {}
 };
 
 struct Nearest {

@@ -45,7 +45,8 @@ static void make_sources(dnt_exam *exam, dnt_format format, dnt_tensor input, dn
     frame.pitches[0] = dnt_row_bytes(format, frame.width) + DNT_ANY(exam, 0, 5);
     frame.matrix = DNT_ANY(exam, DNT_BT601, DNT_BT709);
     frame.full_range = DNT_ANY(exam, false, true);
-    dnt_fitting fitting = {input.w, input.h, DNT_ANY(exam, false, true)};
+    dnt_fitting fitting = {input.w, input.h, .letterbox = DNT_ANY(exam, false, true)};
+    fitting.resize = DNT_ANY(exam, DNT_RESIZE_DARKNET, DNT_RESIZE_OPENCV);
     size_t bytes = dnt_plane_count(format) * frame.pitches[0] * frame.height;
     frame.planes[0] = dnt_any_values(exam, DNT_U8, bytes, 0, 255);
     *host = dnt_input_of(&frame, fitting).source;

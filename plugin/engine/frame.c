@@ -95,22 +95,27 @@ dnt_status dnt_check_frame(const dnt_frame *frame, bool on_gpu) {
     return DNT_OK;
 }
 
+static dnt_pace pace_of(dnt_resizing resize, int source, int target) {
+    if (resize == DNT_RESIZE_OPENCV) return (dnt_pace){.opencv = dnt_opencv_step(source, target)};
+    return (dnt_pace){.darknet = dnt_make_axis(source, target, DNT_DARKNET_COORDINATES).step};
+}
+
 static dnt_source source_of(const dnt_frame *frame, dnt_crop crop, dnt_fitting fitting) {
     dnt_placement inner =
         dnt_place(crop.width, crop.height, fitting.width, fitting.height, fitting.letterbox);
     int planes = dnt_plane_count(frame->format);
     dnt_element coarsest = dnt_element_of(frame->format, planes - 1);
-    dnt_source source = {
-        .format = frame->format,
-        .matrix = frame->matrix,
-        .full_range = frame->full_range,
-        .left = crop.left % (1 << coarsest.shift_x),
-        .top = crop.top % (1 << coarsest.shift_y),
-        .width = crop.width,
-        .height = crop.height,
-        .inner = inner,
-        .step_x = dnt_make_axis(crop.width, inner.width, DNT_DARKNET_COORDINATES).step,
-        .step_y = dnt_make_axis(crop.height, inner.height, DNT_DARKNET_COORDINATES).step};
+    dnt_source source = {.format = frame->format,
+                         .matrix = frame->matrix,
+                         .full_range = frame->full_range,
+                         .left = crop.left % (1 << coarsest.shift_x),
+                         .top = crop.top % (1 << coarsest.shift_y),
+                         .width = crop.width,
+                         .height = crop.height,
+                         .inner = inner,
+                         .resize = fitting.resize,
+                         .across = pace_of(fitting.resize, crop.width, inner.width),
+                         .down = pace_of(fitting.resize, crop.height, inner.height)};
     for (int plane = 0; plane < planes; plane++) {
         dnt_element element = dnt_element_of(frame->format, plane);
         plane_place place = place_of(frame, plane);

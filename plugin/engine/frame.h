@@ -15,6 +15,7 @@ dnt_status dnt_check_frame(const dnt_frame *frame, bool on_gpu);
 typedef struct {
     int width, height;
     bool letterbox;
+    dnt_resizing resize;
 } dnt_fitting;
 
 /* A frame as the pipeline takes it. */

@@ -13,8 +13,9 @@ dnt_status dnt_take_options(const dnt_options *given, dnt_options *options) {
             "the options did not start from DNT_DEFAULT_OPTIONS, or are of a later version");
     memcpy(options, given, given->size);
     options->size = sizeof *options;
-    if ((unsigned)options->mode > DNT_CPU || (unsigned)options->fit > DNT_LETTERBOX)
-        return DNT_FAIL(DNT_BAD_ARGUMENT, "unknown mode or fit in the options");
+    if ((unsigned)options->mode > DNT_CPU || (unsigned)options->fit > DNT_LETTERBOX ||
+        (unsigned)options->resize > DNT_RESIZE_OPENCV)
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "unknown mode, fit or resize in the options");
     if (!(options->threshold >= 0 && options->threshold <= 1 && options->overlap >= 0 &&
           options->overlap <= 1))
         return DNT_FAIL(DNT_BAD_ARGUMENT, "threshold and overlap must be from 0 to 1");

@@ -41,7 +41,8 @@ dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, const dnt
     DNT_TRY(dnt_network_open(model, target, &pipeline->listener, &pipeline->network));
     pipeline->fitting = (dnt_fitting){
         target.width, target.height,
-        options->fit == DNT_FIT_AS_CFG ? graph->letterbox : options->fit == DNT_LETTERBOX};
+        options->fit == DNT_FIT_AS_CFG ? graph->letterbox : options->fit == DNT_LETTERBOX,
+        options->resize};
     pipeline->inputs = calloc(options->batch, sizeof *pipeline->inputs);
     pipeline->sources = calloc(options->batch, sizeof *pipeline->sources);
     pipeline->corrections = calloc(options->batch, sizeof *pipeline->corrections);

@@ -88,7 +88,7 @@ TEST(definition_of_pixel_formats) {
     for (dnt_format format = DNT_RGB; format <= DNT_PLANAR_RGB; format++) {
         describe_case("format %d", format);
         dnt_frame frame = dnt_frame_of((dnt_picture){pictures[format], 2, 2, format, 0, 0});
-        dnt_source source = dnt_input_of(&frame, (dnt_fitting){2, 2, false}).source;
+        dnt_source source = dnt_input_of(&frame, (dnt_fitting){.width = 2, .height = 2}).source;
         dnt_colour colour = dnt_read_pixel(&source, (dnt_line){1}, (dnt_line){1});
         CHECK(format == DNT_GRAY || (colour.r == 254 && colour.g == 0 && colour.b == 0));
     }

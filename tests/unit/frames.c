@@ -146,11 +146,12 @@ ON_BOTH(frames, of_any_layout_and_place_equal_their_rgb) {
 TEST(frames_give_the_same_input_thinned_as_whole) {
     for (int round = 0; round < cases(400); round++, release_scratch()) {
         dnt_frame frame = random_frame();
-        dnt_fitting fitting = {PICK(1, 7, 32, 96), PICK(1, 9, 32), random_int(0, 1)};
+        dnt_fitting fitting = {PICK(1, 7, 32, 96), PICK(1, 9, 32), .letterbox = random_int(0, 1)};
         if (round % 50 == 0) {
             frame = dnt_frame_of(random_picture(4000, 5, frame.format));
-            fitting = (dnt_fitting){1100, 2, false};
+            fitting = (dnt_fitting){.width = 1100, .height = 2};
         }
+        fitting.resize = PICK(DNT_RESIZE_DARKNET, DNT_RESIZE_OPENCV);
         dnt_source whole = dnt_input_of(&frame, fitting).source, thin = dnt_thinned(&whole);
         size_t bytes = dnt_thinned_bytes(&thin);
         dnt_place_planes(&thin, at_end(free, aligned_alloc(64, bytes)));

@@ -38,6 +38,14 @@ DNT_FORMULA float dnt_product(float a, float b) {
 #endif
 }
 
+DNT_FORMULA double dnt_double_product(double a, double b) {
+#ifdef __CUDA_ARCH__
+    return __dmul_rn(a, b);
+#else
+    return a * b;
+#endif
+}
+
 DNT_FORMULA float dnt_logistic(float x) {
 #ifdef __CUDA_ARCH__
     return __fdividef(1, 1 + __expf(-x));

@@ -64,6 +64,34 @@ DNT_FORMULA float dnt_blend(dnt_taps taps, float near, float far) {
     return taps.near_weight * near + taps.far_weight * far;
 }
 
+/* OpenCV's INTER_LINEAR for bytes, to the bit. Its positions are worked out in doubles, and its
+ * weights are whole numbers out of this. */
+enum { DNT_OPENCV_UNIT = 2048 };
+
+DNT_FORMULA double dnt_opencv_step(int source, int target) {
+    return 1 / ((double)target / source);
+}
+
+DNT_FORMULA dnt_taps dnt_opencv_taps(double step, int i, int source) {
+    float position = (float)(dnt_double_product(i + 0.5, step) - 0.5);
+    int near = position < 0 ? -1 : (int)position;
+    float fraction = position - (float)near;
+    dnt_taps taps = {dnt_max(near, 0), dnt_min(near + 1, source - 1),
+                     rintf((1 - fraction) * DNT_OPENCV_UNIT), rintf(fraction * DNT_OPENCV_UNIT)};
+    return taps;
+}
+
+/* Past an edge, one column takes all the weight. Rows keep both of theirs, which rounds lower. */
+DNT_FORMULA int dnt_opencv_blend_across(dnt_taps column, float near, float far) {
+    return (int)(column.near == column.far ? near * DNT_OPENCV_UNIT : dnt_blend(column, near, far));
+}
+
+DNT_FORMULA int dnt_opencv_blend_down(dnt_taps row, int near, int far) {
+    int upper = (int)row.near_weight * (near >> 4) >> 16,
+        lower = (int)row.far_weight * (far >> 4) >> 16;
+    return (upper + lower + 2) >> 2;
+}
+
 /* The part of the target that the picture covers. */
 typedef struct {
     int left, top, width, height;

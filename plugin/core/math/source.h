@@ -11,6 +11,12 @@ typedef struct {
     bool thin_columns, thin_rows;
 } dnt_plane;
 
+/* The crop's pixels for each of the input's, along one axis. */
+typedef union {
+    float darknet;
+    double opencv;
+} dnt_pace;
+
 /* A frame's crop, and where it goes in the input. */
 typedef struct {
     dnt_plane planes[DNT_MOST_PLANES];
@@ -20,7 +26,8 @@ typedef struct {
     uint8_t left, top; /* 1 where the crop starts in the middle of an element */
     int width, height;
     dnt_placement inner;
-    float step_x, step_y;
+    dnt_resizing resize;
+    dnt_pace across, down;
 } dnt_source;
 
 /* A column or a row of the crop, by its own number and by its place in a thinned plane. */
@@ -29,12 +36,16 @@ typedef struct {
 } dnt_line;
 
 DNT_FORMULA dnt_taps dnt_source_columns(const dnt_source *source, int x) {
-    dnt_axis across = {source->width, source->inner.width, source->step_x};
+    if (source->resize == DNT_RESIZE_OPENCV)
+        return dnt_opencv_taps(source->across.opencv, x, source->width);
+    dnt_axis across = {source->width, source->inner.width, source->across.darknet};
     return dnt_darknet_column(across, x);
 }
 
 DNT_FORMULA dnt_taps dnt_source_rows(const dnt_source *source, int y) {
-    dnt_axis down = {source->height, source->inner.height, source->step_y};
+    if (source->resize == DNT_RESIZE_OPENCV)
+        return dnt_opencv_taps(source->down.opencv, y, source->height);
+    dnt_axis down = {source->height, source->inner.height, source->down.darknet};
     return dnt_darknet_row(down, y);
 }
 
@@ -97,6 +108,17 @@ DNT_FORMULA void dnt_read_channels(const dnt_source *source, dnt_line x, dnt_lin
     values[3] = (float)colour.a;
 }
 
+DNT_FORMULA float dnt_interpolate(dnt_resizing resize, dnt_taps column, dnt_taps row,
+                                  float top_left, float top_right, float bottom_left,
+                                  float bottom_right) {
+    if (resize == DNT_RESIZE_OPENCV)
+        return (float)dnt_opencv_blend_down(
+            row, dnt_opencv_blend_across(column, top_left, top_right),
+            dnt_opencv_blend_across(column, bottom_left, bottom_right));
+    return dnt_blend(row, dnt_blend(column, top_left, top_right),
+                     dnt_blend(column, bottom_left, bottom_right));
+}
+
 /* One pixel of the input, as stock's load, resize and letterbox make it. Spare channels are 0. */
 DNT_FORMULA void dnt_input_pixel(const dnt_source *source, int x, int y, int channels,
                                  float values[4]) {
@@ -114,8 +136,8 @@ DNT_FORMULA void dnt_input_pixel(const dnt_source *source, int x, int y, int cha
     dnt_read_channels(source, left, bottom, channels, corners[2]);
     dnt_read_channels(source, right, bottom, channels, corners[3]);
     for (int c = 0; c < 4; c++) {
-        float value = dnt_blend(row, dnt_blend(column, corners[0][c], corners[1][c]),
-                                dnt_blend(column, corners[2][c], corners[3][c]));
+        float value = dnt_interpolate(source->resize, column, row, corners[0][c], corners[1][c],
+                                      corners[2][c], corners[3][c]);
         if (c < channels) values[c] = value * (1.0f / 255);
     }
 }
