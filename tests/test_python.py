@@ -52,6 +52,7 @@ def test_gives_the_commands_boxes():
     for flags, options in (
         ((), {}),
         (("-letter_box", "-thresh", 0.01), {"letterbox": True, "threshold": 0.01}),
+        (("-resize", "opencv", "-thresh", 0.01), {"resize": "opencv", "threshold": 0.01}),
     ):
         (expected,) = detections(PICTURE, "-names", NAMES, *flags)
         found = shapes(**options)(PICTURE)
@@ -66,6 +67,24 @@ def test_gives_the_commands_boxes():
             x, y, width, height = each["relative_coordinates"].values()
             corners = np.clip([x - width / 2, y - height / 2, x + width / 2, y + height / 2], 0, 1)
             assert abs(box - corners * size).max() < 0.5 and abs(score - each["confidence"]) < 0.01
+
+
+def test_opencvs_resize_gives_its_bytes():
+    """With every box kept, one byte of the input that differs changes some score."""
+    need_module("cv2")
+    import cv2
+
+    random = np.random.default_rng(18)
+    settings = {"size": (96, 64), "threshold": 0, "overlap": 1}
+    resizing, plain = shapes(resize="opencv", **settings), shapes(**settings)
+    sizes = [(1920, 1080), (192, 128), (96, 64), (95, 65), (1, 1), (2, 300), (9000, 3)]
+    for width, height in [*sizes, *random.integers(1, 500, (25, 2))]:
+        frame = random.integers(0, 256, (height, width, 3), np.uint8)
+        scores = resizing(frame).confidence
+        expected = plain(cv2.resize(frame, plain.size)).confidence
+        assert len(scores) > 100 and np.array_equal(scores, expected), (width, height)
+    assert not np.array_equal(plain(frame).confidence, scores)
+    assert "'darknet', 'opencv'" in error_of(ValueError, shapes, resize="cubic")
 
 
 def test_options():

@@ -21,6 +21,7 @@ const char HELP[] =
     "  -thresh T           report scores above T (0.25); for map, in precision and recall\n"
     "  -nms T              overlap above which the weaker box goes (0.45); 1 keeps all\n"
     "  -letter_box         keep the aspect ratio, as pjreddie's darknet does\n"
+    "  -resize NAME        darknet's resize, or opencv's as in a darknet built with it (darknet)\n"
     "  -width N -height N  the network's input size (the cfg's)\n"
     "  -ignore_extra_weights  take the start of a weights file that is too long for the cfg\n"
     "  -batch N            pictures in one pass (by the job's size; for tune 1, 8, 16 and 32)\n"
@@ -95,6 +96,7 @@ static dnt_status take_flag(char ***word, arguments *a) {
         {"thresh", RUNS, .fraction = &a->options.threshold},
         {"nms", RUNS, .fraction = &a->options.overlap},
         {"letter_box", RUNS, .is_on = &a->letter_box},
+        {"resize", RUNS, .text = &a->resize},
         {"ignore_extra_weights", RUNS, .is_on = &a->ignore_extra_weights},
         {"width", COMPILES, .whole = &a->options.width, 1, LONGEST_SIDE},
         {"height", COMPILES, .whole = &a->options.height, 1, LONGEST_SIDE},
@@ -131,6 +133,8 @@ static dnt_status check_flags(const arguments *a) {
                 return MISUSE("two results cannot both go to %s", results[i]);
     if (a->decoder && strcmp(a->decoder, "stb") != 0 && strcmp(a->decoder, "nvjpeg") != 0)
         return MISUSE("-decoder is stb or nvjpeg, not '%s'", a->decoder);
+    if (a->resize && strcmp(a->resize, "darknet") != 0 && strcmp(a->resize, "opencv") != 0)
+        return MISUSE("-resize is darknet or opencv, not '%s'", a->resize);
     if (a->video && a->input_count != 1) return MISUSE("-out_filename takes one video as INPUT");
     return a->points == 1 ? MISUSE("-points is 0, or 2 and more") : DNT_OK;
 }
@@ -162,6 +166,7 @@ dnt_status parse_arguments(int count, char **words, arguments *a) {
     a->options.ignore_extra_weights = a->ignore_extra_weights;
     a->options.keep_fp16 = true;
     if (a->letter_box) a->options.fit = DNT_LETTERBOX;
+    if (a->resize && strcmp(a->resize, "opencv") == 0) a->options.resize = DNT_RESIZE_OPENCV;
     if (a->action == INFO && plain != 1) return MISUSE("info takes one CFG");
     if (a->action == TUNE && plain != 1) return MISUSE("tune takes one CFG, and no weights");
     if (a->action == CHECK) return plain ? MISUSE("check takes no files") : DNT_OK;

@@ -14,7 +14,7 @@ typedef struct {
     bool inputs_are_lists; /* unless folders, and whatever their names */
 
     dnt_options options; /* a batch of 0 is left to the run */
-    const char *names, *decoder;
+    const char *names, *decoder, *resize;
     bool letter_box, ignore_extra_weights;
 
     const char *json, *json_lines, *coco, *draw, *video;

@@ -20,12 +20,14 @@ struct CloseWithoutGil {
 class Detector {
   public:
     Detector(const nb::bytes &cfg, const nb::bytes &weights, dnt_mode mode, int device, int width,
-             int height, dnt_fit fit, float threshold, float overlap, bool ignore_extra_weights) {
+             int height, dnt_fit fit, dnt_resizing resize, float threshold, float overlap,
+             bool ignore_extra_weights) {
         options.mode = mode;
         options.device = device;
         options.width = width;
         options.height = height;
         options.fit = fit;
+        options.resize = resize;
         options.threshold = threshold;
         options.overlap = overlap;
         options.ignore_extra_weights = ignore_extra_weights;
@@ -161,15 +163,19 @@ void bind_detector(nb::module_ &module) {
         .value("as_cfg", DNT_FIT_AS_CFG)
         .value("stretch", DNT_STRETCH)
         .value("letterbox", DNT_LETTERBOX);
+    nb::enum_<dnt_resizing>(module, "Resize")
+        .value("darknet", DNT_RESIZE_DARKNET)
+        .value("opencv", DNT_RESIZE_OPENCV);
 
     using namespace nb::literals;
     const dnt_options usual = DNT_DEFAULT_OPTIONS;
     nb::class_<Detector>(module, "Detector")
-        .def(nb::init<const nb::bytes &, const nb::bytes &, dnt_mode, int, int, int, dnt_fit, float,
-                      float, bool>(),
+        .def(nb::init<const nb::bytes &, const nb::bytes &, dnt_mode, int, int, int, dnt_fit,
+                      dnt_resizing, float, float, bool>(),
              "cfg"_a, "weights"_a, nb::kw_only(), "mode"_a = usual.mode, "device"_a = usual.device,
              "width"_a = usual.width, "height"_a = usual.height, "fit"_a = usual.fit,
-             "threshold"_a = usual.threshold, "overlap"_a = usual.overlap, "ignore_extra_weights"_a)
+             "resize"_a = usual.resize, "threshold"_a = usual.threshold,
+             "overlap"_a = usual.overlap, "ignore_extra_weights"_a)
         .def("share", [](const Detector &self, int batch, int width,
                          int height) { return Detector(self, batch, width, height); })
         .def("detect", &Detector::detect)

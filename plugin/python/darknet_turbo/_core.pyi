@@ -36,6 +36,10 @@ class Fit(enum.Enum):
     stretch = ...
     letterbox = ...
 
+class Resize(enum.Enum):
+    darknet = ...
+    opencv = ...
+
 class Tensor:
     shape: list[int]
     strides: list[int]
@@ -75,6 +79,7 @@ class Detector:
         width: int = ...,
         height: int = ...,
         fit: Fit = ...,
+        resize: Resize = ...,
         threshold: float = ...,
         overlap: float = ...,
         ignore_extra_weights: bool,

@@ -50,6 +50,7 @@ class Detector:
     overlap: NMS drops the weaker of two boxes that overlap by more; 1 turns NMS off.
     size: the network's width and height, or one number for both, in place of the cfg's.
     letterbox: whether frames keep their shape. By default they do if the cfg has letter_box=1.
+    resize: "opencv" gives the bytes of cv2.resize, which a darknet built with OpenCV trains on.
     mode: "auto" follows the variable DARKNET_TURBO, and takes the CPU where there is no GPU.
     device: the card's CUDA index.
     batch: the most frames of a list or a stream that run at once; 16, and 1 on the CPU.
@@ -68,12 +69,14 @@ class Detector:
         overlap: float = 0.45,
         size: int | tuple[int, int] | None = None,
         letterbox: bool | None = None,
+        resize: Literal["darknet", "opencv"] = "darknet",
         mode: Literal["auto", "fp16", "fp32", "cpu"] = "auto",
         device: int = 0,
         batch: int | None = None,
         ignore_extra_weights: bool = False,
     ) -> None:
         check_choice("mode", mode, dict(_core.Mode.__members__))
+        check_choice("resize", resize, dict(_core.Resize.__members__))
         if batch is not None and batch < 1:
             raise ValueError(f"batch must be positive, not {batch}")
         width, height = size if isinstance(size, Iterable) else (size or 0, size or 0)
@@ -85,6 +88,7 @@ class Detector:
             width=index(width),
             height=index(height),
             fit=_FITS[None if letterbox is None else bool(letterbox)],
+            resize=_core.Resize[resize],
             threshold=float(threshold),
             overlap=float(overlap),
             ignore_extra_weights=bool(ignore_extra_weights),
@@ -107,6 +111,7 @@ class Detector:
             overlap=overlap,
             size=self._size,
             letterbox=letterbox,
+            resize=resize,
             mode=mode,
             device=device,
             batch=batch,
