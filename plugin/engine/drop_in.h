@@ -64,7 +64,8 @@ typedef struct {
     float *(*output)(const void *network, int index); /* in host memory */
 } dnt_host_network;
 
-/* Runs the network and fills its heads' outputs. */
+/* Runs the network and fills its heads' outputs. A null input stands for the picture that
+ * dnt_hook_predict_picture has just run. */
 bool dnt_hook_predict(const dnt_host *host, const dnt_host_network *network, const float *input);
 /* Its weights have changed, by loading `path` if that is not null. */
 void dnt_hook_note_weights(const dnt_host_network *network, const char *path);
@@ -107,6 +108,7 @@ typedef struct {
     int input_width, input_height, picture_width, picture_height;
     float threshold;
     bool relative, letterbox;
+    bool by_anchor; /* a [yolo] lists each anchor's cells in turn, not each cell's anchors */
     /* Takes over the box's scores, which come from calloc, even if it returns false to give up. */
     bool (*take)(void *context, const dnt_host_box *box);
     void *context;
@@ -116,12 +118,26 @@ typedef struct {
  * sizes as the cfg gives them. */
 bool dnt_hook_find_boxes(const dnt_box_search *asked, const dnt_head *head, const float *output);
 
+/* One pass over fewer boxes leaves nothing to save, so do_nms_obj leaves them to stock. */
+enum { DNT_FEWEST_FOR_NMS_OBJ = 48 };
+
 /* Both sort the boxes as stock does. The first zeroes a loser's score in that class, and the second
  * its objectness. See dnt_nms_sort for `beta`. */
 bool dnt_hook_suppress_by_class(const dnt_host *host, dnt_host_box *boxes, int count, int classes,
                                 float overlap, float beta);
 bool dnt_hook_suppress_by_objectness(const dnt_host *host, dnt_host_box *boxes, int count,
                                      float overlap);
+
+/* ---- Pictures of bytes ---- */
+
+/* Stretches the picture as OpenCV does, and runs the network. The heads stay on the card. */
+bool dnt_hook_predict_picture(const dnt_host *host, const dnt_host_network *network,
+                              dnt_picture picture, float threshold);
+/* Gives that picture's boxes that score above that threshold in some class. It answers only the
+ * first search after the picture, and only if that asks for them as fractions. */
+bool dnt_hook_take_boxes(const dnt_host_network *network, const dnt_box_search *asked);
+/* Fills the heads' outputs, if the latest prediction left them on the card. */
+void dnt_hook_fetch_heads(const dnt_host_network *network);
 
 /* ---- Files, read in silence ---- */
 

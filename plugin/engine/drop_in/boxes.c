@@ -50,6 +50,14 @@ static bool give_boxes(const search *s) {
     const float *objectness = s->output + OBJECTNESS * cells;
     float threshold = s->asked->threshold;
     bool gives_all = s->interleaved;
+    if (s->asked->by_anchor) {
+        for (size_t anchor = 0; anchor < anchors; anchor++)
+            for (size_t cell = 0; cell < cells; cell++)
+                if (objectness[anchor * anchor_step + cell] > threshold &&
+                    !give_box(s, cell, anchor))
+                    return false;
+        return true;
+    }
     for (size_t cell = 0; cell < cells; cell++)
         for (size_t anchor = 0; anchor < anchors; anchor++)
             if ((gives_all || objectness[anchor * anchor_step + cell] > threshold) &&
@@ -58,11 +66,17 @@ static bool give_boxes(const search *s) {
     return true;
 }
 
-bool dnt_hook_find_boxes(const dnt_box_search *asked, const dnt_head *head, const float *output) {
-    int width = asked->picture_width, height = asked->picture_height;
-    if (width < 1 || height < 1 || head->parents || head->kind == DNT_GAUSSIAN_YOLO) return false;
+bool dnt_has_anchors(const dnt_head *head) {
     for (int i = 0; i < head->anchors; i++)
         if (head->anchor_sizes[i][0] == 0) return false;
+    return true;
+}
+
+bool dnt_hook_find_boxes(const dnt_box_search *asked, const dnt_head *head, const float *output) {
+    int width = asked->picture_width, height = asked->picture_height;
+    if (width < 1 || height < 1 || head->parents || head->kind == DNT_GAUSSIAN_YOLO ||
+        !dnt_has_anchors(head))
+        return false;
     dnt_shape input = {asked->input_width, asked->input_height, 0};
     dnt_placement inner = dnt_place(width, height, input.w, input.h, asked->letterbox);
     search s = {.asked = asked,

@@ -24,6 +24,9 @@ void dnt_forget_programs(void);
 dnt_status dnt_graph_of_host(const dnt_host_network *network, dnt_graph *graph);
 dnt_status dnt_check_host_shapes(const dnt_host_network *network, const dnt_shape *shapes);
 
+/* False where its mask names an anchor that the cfg lacks. */
+bool dnt_has_anchors(const dnt_head *head);
+
 typedef struct {
     long long done, failed;
 } dnt_gpu_nms_jobs;

@@ -1,18 +1,19 @@
 /* How AlexeyAB's darknet passes things. */
 #pragma once
+#include <darknet.h>
+
+void letterbox_image_into(image im, int w, int h, image boxed);
+void load_weights_upto(network *net, char *filename, int cutoff);
 
 typedef network_state dnt_layer_context;
-
-static inline float *dnt_layer_input(const dnt_layer_context *context) {
-    return context->input;
-}
+typedef network *dnt_network_handle;
+typedef char *dnt_path;
+enum { DNT_LISTS_BOXES_BY_ANCHOR = false, DNT_MAKES_REGION_BOXES = true };
 
 #ifdef GPU
+#define DNT_GPU_INDEX gpu_index
 cudaStream_t get_cuda_stream(void);
-static inline dnt_stream dnt_host_stream(void) {
-    return get_cuda_stream();
-}
-static inline void dnt_pull_output(const layer *l) {
-    cuda_pull_array_async(l->output_gpu, l->output, (size_t)l->batch * l->outputs);
-}
+void cuda_convert_f32_to_f16(float *input, size_t size, float *output);
 #endif
+
+#include "hosts/alexeyab/layer_data.h"

@@ -4,8 +4,6 @@
  * from the clock. */
 #include "hosts/common/hooks.h"
 
-#include <stdint.h>
-
 network parse_network_cfg_custom(char *filename, int batch, int time_steps);
 float rand_uniform(float min, float max);
 DNT_STOCK(parse_network_cfg_custom);
@@ -14,10 +12,8 @@ DNT_STOCK(rand_uniform);
 static _Thread_local uint32_t quick_state; /* 0 leaves it to stock */
 
 float rand_uniform(float min, float max) {
-    uint32_t state = quick_state;
-    if (!state) return dnt_stock_rand_uniform(min, max);
-    quick_state = state *= 1664525; /* stays odd */
-    return min + (max - min) * (float)(state >> 8) * 0x1p-24f;
+    return quick_state ? dnt_quick_uniform(&quick_state, min, max)
+                       : dnt_stock_rand_uniform(min, max);
 }
 
 /* A positive batch makes a network that cannot be trained. */

@@ -9,20 +9,21 @@ typedef struct {
 } gathering;
 
 static bool take_box(void *context, const dnt_host_box *box) {
-    gathering *g = context;
+    gathering *g = (gathering *)context;
     if (g->count == g->room) {
-        detection *grown = reallocarray(g->dets, g->room *= 2, sizeof *grown);
+        detection *grown = (detection *)reallocarray(g->dets, g->room, 2 * sizeof *grown);
         if (!grown) {
             free(box->scores);
             return false;
         }
         g->dets = grown;
+        g->room *= 2;
     }
     detection *found = &g->dets[g->count++];
     *found = (detection){.bbox = {box->x, box->y, box->width, box->height},
                          .classes = g->head->classes,
-                         .objectness = box->objectness,
-                         .prob = box->scores};
+                         .prob = box->scores,
+                         .objectness = box->objectness};
     dnt_finish_detection(g->head, found, g->threshold);
     return true;
 }
@@ -40,20 +41,31 @@ static bool gather(const network *net, const dnt_box_search *search, gathering *
     return true;
 }
 
+static void drop_boxes(gathering *g) {
+    while (g->count > 0)
+        free(g->dets[--g->count].prob);
+}
+
 detection *dnt_find_boxes(const network *net, int width, int height, float threshold, bool relative,
                           bool letterbox, int *count) {
     enum { FIRST_ROOM = 64 };
-    if (!dnt_hooks_everything()) return NULL;
-    gathering g = {
-        .threshold = threshold, .dets = malloc(FIRST_ROOM * sizeof(detection)), .room = FIRST_ROOM};
-    dnt_box_search search = {net->w,   net->h,    width,    height, threshold,
-                             relative, letterbox, take_box, &g};
-    if (g.dets && gather(net, &search, &g)) {
+    gathering g = {&net->layers[net->n - 1], threshold,
+                   (detection *)malloc(FIRST_ROOM * sizeof(detection)), 0, FIRST_ROOM};
+    dnt_box_search search = {net->w,    net->h,   width,     height,
+                             threshold, relative, letterbox, DNT_LISTS_BOXES_BY_ANCHOR,
+                             take_box,  &g};
+    dnt_host_network described = dnt_for_engine(net);
+    bool is_done = g.dets && dnt_hook_take_boxes(&described, &search);
+    if (!is_done) {
+        drop_boxes(&g);
+        dnt_hook_fetch_heads(&described);
+        is_done = g.dets && dnt_hooks_everything() && gather(net, &search, &g);
+    }
+    if (is_done) {
         if (count) *count = g.count;
         return g.dets;
     }
-    while (g.count > 0)
-        free(g.dets[--g.count].prob);
+    drop_boxes(&g);
     free(g.dets);
     return NULL;
 }

@@ -67,7 +67,7 @@ static void describe_common(const layer *from, dnt_host_layer *to) {
 }
 
 static void describe_layer(const void *described, int index, dnt_host_layer *to) {
-    const network *net = described;
+    const network *net = (const network *)described;
     const layer *from = &net->layers[index];
     to->input_channels = from->c;
     to->outputs = from->outputs;
@@ -85,7 +85,7 @@ static float *layer_output(const void *net, int index) {
 }
 
 /* The layers are the key, because AlexeyAB's darknet passes copies of the network itself. */
-static dnt_host_network for_engine(const network *net) {
+dnt_host_network dnt_for_engine(const network *net) {
     return (dnt_host_network){.key = net->layers,
                               .width = net->w,
                               .height = net->h,
@@ -99,15 +99,15 @@ static dnt_host_network for_engine(const network *net) {
 }
 
 bool dnt_predict(const network *net, const float *input) {
-    dnt_host_network described = for_engine(net);
+    dnt_host_network described = dnt_for_engine(net);
     return dnt_hook_predict(&dnt_this_host, &described, input);
 }
 
 void dnt_note_weights(const network *net, const char *path) {
-    dnt_host_network described = for_engine(net);
+    dnt_host_network described = dnt_for_engine(net);
     dnt_hook_note_weights(&described, path);
 }
 
 void dnt_forget_network(const network *net) {
-    dnt_hook_forget(for_engine(net).key);
+    dnt_hook_forget(dnt_for_engine(net).key);
 }

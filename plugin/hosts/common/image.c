@@ -3,7 +3,6 @@
 
 DNT_STOCK(resize_image);
 DNT_STOCK(letterbox_image);
-void letterbox_image_into(image im, int w, int h, image boxed);
 DNT_STOCK(letterbox_image_into);
 
 static bool resize_into(image from, image to, dnt_hook_fit fit) {
@@ -14,23 +13,24 @@ static bool resize_into(image from, image to, dnt_hook_fit fit) {
 /* Without data if it is left to stock. */
 static image resized(image from, int width, int height, dnt_hook_fit fit) {
     if (width < 1 || height < 1 || from.c < 1 || !dnt_hooks_everything()) return (image){0};
-    image to = {width, height, from.c, malloc(sizeof(float) * width * height * from.c)};
+    image to = {width, height, from.c, (float *)malloc(sizeof(float) * width * height * from.c)};
     if (to.data && resize_into(from, to, fit)) return to;
     free(to.data);
     return (image){0};
 }
 
-image resize_image(image im, int w, int h) {
+image DNT_SCOPED(resize_image)(DNT_PASSED(const image) im, int w, int h) {
     image ours = resized(im, w, h, DNT_HOOK_STRETCH);
     return ours.data ? ours : dnt_stock_resize_image(im, w, h);
 }
 
-image letterbox_image(image im, int w, int h) {
+image DNT_SCOPED(letterbox_image)(DNT_PASSED(const image) im, int w, int h) {
     image ours = resized(im, w, h, DNT_HOOK_LETTERBOX);
     return ours.data ? ours : dnt_stock_letterbox_image(im, w, h);
 }
 
-void letterbox_image_into(image im, int w, int h, image boxed) {
+void DNT_SCOPED(letterbox_image_into)(DNT_PASSED(const image) im, int w, int h,
+                                      DNT_PASSED(image) boxed) {
     if (boxed.w != w || boxed.h != h || !dnt_hooks_everything() ||
         !resize_into(im, boxed, DNT_HOOK_LETTERBOX_KEEPING_BORDER))
         dnt_stock_letterbox_image_into(im, w, h, boxed);

@@ -22,7 +22,7 @@ static int set_aside_empty(detection *dets, int total) {
 
 /* The boxes that take part, with room behind them for a copy of their detections. */
 static dnt_host_box *list_boxes(const detection *dets, int count) {
-    dnt_host_box *boxes = malloc((count + 1) * (sizeof *boxes + sizeof *dets));
+    dnt_host_box *boxes = (dnt_host_box *)malloc((count + 1) * (sizeof *boxes + sizeof *dets));
     for (int i = 0; boxes && i < count; i++) {
         box b = dets[i].bbox;
         boxes[i] = (dnt_host_box){b.x, b.y, b.w, b.h, dets[i].objectness, i, dets[i].prob, 0};
@@ -31,7 +31,7 @@ static dnt_host_box *list_boxes(const detection *dets, int count) {
 }
 
 static void take_result(detection *dets, dnt_host_box *boxes, int count, int sort_class) {
-    const detection *given = memcpy(boxes + count, dets, count * sizeof *dets);
+    const detection *given = (detection *)memcpy(boxes + count, dets, count * sizeof *dets);
     for (int i = 0; i < count; i++) {
         dets[i] = given[boxes[i].position];
         dets[i].objectness = boxes[i].objectness;

@@ -1,9 +1,14 @@
 /* How pjreddie's darknet passes things. */
 #pragma once
+#include <darknet.h>
+
+void letterbox_image_into(image im, int w, int h, image boxed);
 
 typedef network dnt_layer_context;
+enum { DNT_LISTS_BOXES_BY_ANCHOR = false };
 
 #ifdef GPU
+#define DNT_GPU_INDEX gpu_index
 static inline float *dnt_layer_input(const dnt_layer_context *context) {
     return context->input_gpu;
 }
