@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import shutil
 from pathlib import Path
 
 from support.driver import mock_driver
@@ -185,3 +186,42 @@ def test_no_card_means_cmakes_own_architectures():
         rule = Path("cmake/CMakeFiles/turbo_make.dir/build.make").read_text()
         (passed,) = re.findall(r'"?(DARKNET_ARCHS=[\d ]*?)"? engine', rule)
         assert codes(make(env, passed, "engine").out) == (ours or COMMON_11_4)
+
+
+def write_hank(**changes):
+    """As much of hank-ai's tree as turbo.cmake reads before it compiles anything."""
+    hooked = (ROOT / "plugin/hosts/hank/hooked.h").read_text()
+    files = {
+        stem: "".join(
+            f"\nvoid {name}(int)\n{{\n}}\n" for name in re.findall(r"^DNT_\w+\((\w+)", text, re.M)
+        )
+        for stem, text in re.findall(r"defined\(DNT_YIELD_(\w+)\)(.*?)#e", hooked, re.S)
+    }
+    files["darknet"] = "\nvoid Darknet::predict(cv::Mat a)\n{\n\tcv::resize(a, b, size);\n}\n"
+    shutil.rmtree("src-lib", ignore_errors=True)
+    Path("src-lib").mkdir()
+    Path("src-lib/darknet_internal.hpp").touch()
+    for stem, text in files.items():
+        if changed := changes.get(stem, str)(text):
+            Path(f"src-lib/{stem}.cpp").write_text(changed)
+    Path("CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.24)\nproject(Darknet CXX)\ninclude_directories(src-lib)\n"
+        "add_library(darknetobjlib OBJECT src-lib/darknet.cpp)\n"
+        "add_library(darknet src-lib/darknet.cpp)\nadd_executable(darknetcli src-lib/darknet.cpp)\n"
+    )
+
+
+def test_a_hank_darknet_that_does_not_fit_stops_cmake():
+    need_tool("cmake")
+    settings = (f"-DCMAKE_PROJECT_INCLUDE={ROOT}/plugin/turbo.cmake", "-S.", "-Bcmake")
+    for changes, flag, reason in (
+        ({"weights": lambda _: ""}, "OFF", "it has no src-lib/weights.cpp"),
+        ({"box": lambda text: text.replace("_obj", "")}, "OFF", "box does not define do_nms_obj"),
+        ({"darknet": lambda text: text.replace("size)", "size, 0, 0, 0)")}, "OFF", "linear resize"),
+        ({}, "ON", "built for ROCm"),
+        ({}, "OFF", "a function or a struct has changed"),
+    ):
+        write_hank(**changes)
+        done = run(*CLEAN, "cmake", *settings, f"-DDARKNET_USE_ROCM={flag}", status=1)
+        message = " ".join(done.err.split())
+        assert "darknet-turbo does not fit this darknet" in message and reason in message, message

@@ -1,0 +1,67 @@
+# Stops the build, with the reason, if the hooks do not fit this version of hank-ai's darknet.
+
+function(turbo_refuse reason)
+  message(FATAL_ERROR "darknet-turbo does not fit this darknet (${DARKNET_VERSION_STRING}): ${reason}\n"
+    "docs/drop-in.md lists the versions that it fits. To build without it, run cmake with -UCMAKE_PROJECT_INCLUDE.")
+endfunction()
+
+# The checks run again when a pull changes the file.
+function(turbo_read_source stem text)
+  file(GLOB path "${folder}/${stem}.cpp" "${folder}/${stem}.cu")
+  if(NOT path)
+    turbo_refuse("it has no src-lib/${stem}.cpp")
+  endif()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")
+  file(READ "${path}" whole)
+  set(${text} "${whole}" PARENT_SCOPE)
+endfunction()
+
+function(turbo_check_definitions)
+  file(STRINGS "${host}/hooked.h" lines REGEX "^(#(el)?if defined|DNT_[A-Z_]+)\\(")
+  foreach(line ${lines})
+    if(line MATCHES "DNT_YIELD_([a-z_]+)\\)")
+      set(stem ${CMAKE_MATCH_1})
+      turbo_read_source(${stem} text)
+    elseif(line MATCHES "\\(([a-z0-9_]+)")
+      set(function ${CMAKE_MATCH_1})
+      if(NOT text MATCHES "\n[A-Za-z][^\n(]*[ *:]${function} *\\([^;{]*\\)[ \t\r\n]*{")
+        turbo_refuse("src-lib/${stem} does not define ${function}")
+      endif()
+    endif()
+  endforeach()
+endfunction()
+
+# The call names INTER_NEAREST where a scale factor goes, so it gets the default, INTER_LINEAR. The
+# hook does the same, and would give other boxes if that were mended.
+function(turbo_check_resize)
+  turbo_read_source(darknet text)
+  string(REGEX MATCH "Darknet::predict\\([^)]*cv::Mat[^\n]*\n{(\n[^}\n][^\n]*|\n)*" body "${text}")
+  string(REGEX MATCHALL "resize[a-z_]*\\([^;]*\\)" calls "${body}")
+  if(NOT calls MATCHES "^resize\\([^,;]*,[^,;]*,[^,;]*(,[^,;]*)?\\)$")
+    turbo_refuse("its Darknet::predict does not stretch a cv::Mat with OpenCV's linear resize")
+  endif()
+endfunction()
+
+function(turbo_check_declarations)
+  get_directory_property(definitions COMPILE_DEFINITIONS)
+  get_directory_property(includes INCLUDE_DIRECTORIES)
+  list(APPEND includes "${TURBO_PLUGIN}" "${host}")
+  list(TRANSFORM definitions PREPEND -D)
+  list(TRANSFORM includes PREPEND -I)
+  separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
+  execute_process(RESULT_VARIABLE failed ERROR_VARIABLE errors
+    COMMAND "${CMAKE_CXX_COMPILER}" ${flags} -std=gnu++17 -fsyntax-only ${definitions} ${includes} "${host}/hooks.cpp")
+  if(failed)
+    string(REGEX MATCH "[^\n]*error[^\n]*" first "${errors}")
+    turbo_refuse("a function or a struct has changed:\n  ${first}")
+  endif()
+endfunction()
+
+if(DARKNET_USE_ROCM)
+  turbo_refuse("it is built for ROCm; configure it with -DDARKNET_TRY_ROCM=OFF")
+elseif(NOT TARGET darknetobjlib OR NOT TARGET darknet OR NOT TARGET darknetcli)
+  turbo_refuse("it lacks one of the targets darknetobjlib, darknet and darknetcli")
+endif()
+turbo_check_definitions()
+turbo_check_resize()
+turbo_check_declarations()
