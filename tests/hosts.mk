@@ -17,16 +17,29 @@ $(BUILD)/darknet-stock/darknet: $(BUILD)/darknet-stock/Makefile
 
 # Programs for one darknet build go in $(BUILD)/with-NAME: cpu, gpu, or named for DARKNET=DIR.
 HOST := $(if $(DARKNET),named,$(if $(LOCAL_ARCHS),gpu,cpu))
-host_folder = $(if $(filter named,$1),$(DARKNET),$(BUILD)/darknet-$1)
-host_fact = $(shell sed -n 's/^$2 //p' '$(call host_folder,$1)/obj/darknet_turbo.facts')
+# DIR is the tree, or the folder in which hank-ai's CMake built it. Its usual one is found from the tree.
+NAMED_FOLDER := $(if $(wildcard $(DARKNET)/build/obj/darknet_turbo.facts),$(DARKNET)/build,$(DARKNET))
+host_folder = $(if $(filter named,$1),$(NAMED_FOLDER),$(BUILD)/darknet-$1)
+host_fact = $(shell sed -n 's/^$2 //p' '$(call host_folder,$1)/obj/darknet_turbo.facts' 2>/dev/null)
+NAMED_FORK := $(if $(DARKNET),$(call host_fact,named,host))
+NAMED_SOURCE := $(if $(DARKNET),$(or $(call host_fact,named,source),$(DARKNET)))
 .PHONY: $(BUILD)/darknet-named/darknet demo compare
 $(BUILD)/darknet-named/darknet:
-	@test -f '$(DARKNET)/obj/darknet_turbo.facts' || { echo "DARKNET=$(DARKNET) was not built with plugin/turbo.mk"; false; }
-dialect_flags = -I plugin/hosts/$1 $(if $(filter alexeyab,$1),-DDNT_ALEXEYAB)
-# Darknet brings its own stb.
-link_with_host = @echo "link $@"; mkdir -p $(@D); $(CC) $(C_FLAGS) -I tests $(PROGRAM_FLAGS) -Wno-shadow -Wno-missing-field-initializers \
-	-isystem $(call host_folder,$*)/include $(call host_fact,$*,flags) $(call dialect_flags,$(call host_fact,$*,host)) $(filter %.c %.o,$^) \
-	$(addprefix $(call host_folder,$*)/,$(call host_fact,$*,objects)) $(call host_fact,$*,libraries) -o $@
+	@test -n '$(NAMED_FORK)' || { echo "DARKNET=$(DARKNET) was not built with plugin/turbo.mk or, for hank-ai's, turbo.cmake"; false; }
+dialect_flags = -I plugin/hosts/$1 $(if $(filter alexeyab,$1),-DDNT_ALEXEYAB) $(if $(filter hank,$1),-DDNT_HANK)
+host_flags = -I tests -Wno-shadow -Wno-missing-field-initializers -isystem $(call host_folder,$1)/include \
+	$(call host_fact,$1,flags) $(call dialect_flags,$(call host_fact,$1,host))
+host_objects = $(foreach object,$(call host_fact,$1,objects),$(if $(filter /%,$(object)),,$(call host_folder,$1)/)$(object))
+# Darknet brings its own stb, but for hank-ai's.
+link_with_host = @echo "link $@"; mkdir -p $(@D); $(CC) $(C_FLAGS) $(PROGRAM_FLAGS) $(call host_flags,$*) $(filter %.c %.o,$^) \
+	$(call host_objects,$*) $(call host_fact,$*,libraries) -o $@
+
+ifeq ($(NAMED_FORK),hank)
+$(BUILD)/with-named/calls.o: tests/host/hank/calls.cpp $(BUILD)/darknet-named/darknet
+	@echo "c++ $<"; mkdir -p $(@D); $(CXX) -std=gnu++17 -O1 -fPIC $(WARNINGS) $(INCLUDES) $(call host_flags,named) -c $< -o $@
+$(BUILD)/with-named/compare $(BUILD)/with-named/tests: $(BUILD)/with-named/calls.o $(STB)
+$(BUILD)/with-named/tests: $(wildcard tests/host/hank/*.c)
+endif
 
 $(BUILD)/with-%/compare: tests/compare/compare.c $(call objects,tests/support/agreement.c tests/support/generate.c \
 		plugin/command/progress.c $(patsubst %,plugin/media/%.c,buffer draw failure lines names video_tags)) $(BUILD)/darknet-%/darknet
@@ -45,7 +58,7 @@ else
 DEMO_FILES := $(addprefix $(BUILD)/,$(if $(filter yolov4-%,$(MODEL)),weights,darknet/cfg)/$(MODEL).cfg weights/$(MODEL).weights darknet/data/dog.jpg darknet/data/coco.names)
 endif
 ifneq ($(and $(filter demo,$(MAKECMDGOALS)),$(filter yolov4-%,$(MODEL)),$(if $(DARKNET),,none)),)
-$(error Debian's darknet misreads $(MODEL); name a build of AlexeyAB's with DARKNET=DIR)
+$(error Debian's darknet misreads $(MODEL); name a build of AlexeyAB's or hank-ai's with DARKNET=DIR)
 endif
 $(BUILD)/weights/%.weights:
 	@models/download.sh $* $@

@@ -64,10 +64,10 @@ DATA ?= ../shared/data
 RUN_BENCH := PYTHONPATH=tests:models $(PYTHON) -m
 TRAINED := $(wildcard $(DATA)/models/yolov3-nano.cfg $(DATA)/models/yolov3-nano.weights)
 bench_networks = $(RUN_BENCH) bench.networks $(BUILD)/bench-network $(IMAGE) $(BUILD)/darknet/cfg $(DATA)/models \
-	$(if $(DARKNET),$(DARKNET)/cfg) --model '$(MODEL)' --peer $(or $(PEER),1) $(if $(CHART),--chart $(CHART))
+	$(if $(DARKNET),$(NAMED_SOURCE)/cfg) --model '$(MODEL)' --peer $(or $(PEER),1) $(if $(CHART),--chart $(CHART))
 bench_cards = $(RUN_BENCH) bench.cards $(BUILD) $(IMAGE) $(BUILD)/darknet/cfg/yolov3.cfg
 bench_frames = $(RUN_BENCH) bench.frames $(BUILD) $(BUILD)/with-$(HOST)/compare $(IMAGE) $(DATA)/models \
-	$(if $(DARKNET),--alexeyab)
+	$(if $(DARKNET),--reads-yolov4)
 bench_python = PYTHONPATH=tests:models:$(abspath $(BUILD))/python:$$PYTHONPATH $(PYTHON) -m bench.python $(BUILD) $(IMAGE) $(DATA)/models
 bench_operators = $(RUN_BENCH) bench.tensor_operators $(BUILD)/bench-operators.so
 bench_stock = $(BUILD)/with-gpu/bench-stock $(if $(TRAINED),$(TRAINED) $(IMAGE)) 2>$(BUILD)/bench-stock.log

@@ -48,7 +48,7 @@ def measure(build: Path, model: tuple[Path, Path], picture: Path, large: Path) -
 
 
 def compare_with_stock(compare: Path, model: tuple[Path, Path], pictures: list[Path]) -> None:
-    """AlexeyAB's darknet is fastest with its CUDA graph. The other ignores the key."""
+    """The newer forks are fastest with their CUDA graph. pjreddie's ignores the key."""
     Path("stock.cfg").write_text(model[0].read_text().replace("[net]", "[net]\nuse_cuda_graph=1"))
     for picture in pictures:
         print(output_of(compare, "stock.cfg", model[1], picture), flush=True)
@@ -58,7 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("build", "compare", "picture", "models"):
         parser.add_argument(name, type=lambda path: Path(path).resolve())
-    parser.add_argument("--alexeyab", action="store_true", help="compare's darknet reads YOLOv4")
+    parser.add_argument("--reads-yolov4", action="store_true", help="compare's darknet does")
     arguments = parser.parse_args()
     tiny = (arguments.models / "yolov4-tiny.cfg", arguments.models / "yolov4-tiny.weights")
     with tempfile.TemporaryDirectory() as folder:
@@ -71,7 +71,7 @@ def main() -> None:
                 print(f"skipped: not in {arguments.models}")
                 continue
             measure(arguments.build, model, *pictures)
-            if model != tiny or arguments.alexeyab:
+            if model != tiny or arguments.reads_yolov4:
                 compare_with_stock(arguments.compare, model, pictures)
 
 

@@ -113,12 +113,13 @@ static column time_runs(__typeof__(run_darknet) *run, void *runner, picture_file
     return result;
 }
 
-static column time_darknet(network *net, picture_file file, const char *mode) {
+static column time_darknet(__typeof__(run_darknet) *run, network *net, picture_file file,
+                           const char *mode) {
     switch_mode(mode);
-#ifdef DNT_ALEXEYAB
+#if defined(DNT_ALEXEYAB) || defined(DNT_HANK)
     *net->cuda_graph_ready = 0;
 #endif
-    return time_runs(run_darknet, net, file);
+    return time_runs(run, net, file);
 }
 
 static void print_table(const column columns[COLUMNS]) {
@@ -134,25 +135,69 @@ static void print_table(const column columns[COLUMNS]) {
            columns[STOCK].ms[TOTAL] / columns[HEADER].ms[TOTAL]);
 }
 
+static bool agrees(const char *name, box_list found, box_list stock) {
+    agreement tally = {0};
+    tally_agreement(found, stock, THRESHOLD, &tally);
+    printf("%-16s %s: %d of both sides' %d have a partner\n", name,
+           tally.needed == 0              ? "no boxes to compare"
+           : tally.paired == tally.needed ? "boxes agree"
+                                          : "boxes DIFFER",
+           tally.paired, tally.needed);
+    return tally.paired == tally.needed;
+}
+
 static bool do_boxes_agree(const column columns[COLUMNS]) {
+    static const char *const names[] = {[LAYERS] = "layers", "plugin", "darknet_turbo.h"};
     bool all_agree = true;
     printf("stock has %d candidates and keeps %d boxes\n", columns[STOCK].candidates,
            columns[STOCK].found.count);
-    for (int c = LAYERS; c < COLUMNS; c++) {
-        agreement tally = {0};
-        tally_agreement(columns[c].found, columns[STOCK].found, THRESHOLD, &tally);
-        printf("%-16s %s: %d of both sides' %d have a partner\n",
-               c == LAYERS   ? "layers"
-               : c == PLUGIN ? "plugin"
-                             : "darknet_turbo.h",
-               tally.needed == 0              ? "no boxes to compare"
-               : tally.paired == tally.needed ? "boxes agree"
-                                              : "boxes DIFFER",
-               tally.paired, tally.needed);
-        all_agree &= tally.paired == tally.needed;
-    }
+    for (int c = LAYERS; c < COLUMNS; c++)
+        all_agree &= agrees(names[c], columns[c].found, columns[STOCK].found);
     return all_agree;
 }
+
+#ifdef DNT_HANK
+static dnt_picture as_bgr(dnt_picture rgb) {
+    uint8_t *pixel = (uint8_t *)rgb.pixels, *end = pixel + (size_t)3 * rgb.width * rgb.height;
+    for (; pixel < end; pixel += 3)
+        memcpy(pixel, (uint8_t[]){pixel[2], pixel[1], pixel[0]}, 3);
+    rgb.format = DNT_BGR;
+    return rgb;
+}
+
+static void run_mat(void *net, dnt_picture picture, double ms[STAGES], column *result) {
+    picture = as_bgr(picture);
+    free(result->found.boxes);
+    double start = milliseconds_now();
+    result->found = predict_on_mat(net, picture);
+    ms[TOTAL] = milliseconds_now() - start;
+}
+
+static void run_header_on_bgr(void *detector, dnt_picture picture, double ms[STAGES],
+                              column *result) {
+    run_header(detector, as_bgr(picture), ms, result);
+}
+
+/* Darknet::predict, beside dnt_detect with the same resize. */
+static bool compare_on_mat(network *net, const dnt_detector *detector, picture_file file,
+                           const char *mode) {
+    dnt_options options = DNT_DEFAULT_OPTIONS;
+    options.fit = DNT_STRETCH;
+    options.resize = DNT_RESIZE_OPENCV;
+    dnt_detector *stretching;
+    must(dnt_share(detector, &options, &stretching));
+    column stock = time_darknet(run_mat, net, file, "off"),
+           plugin = time_darknet(run_mat, net, file, mode),
+           header = time_runs(run_header_on_bgr, stretching, file);
+    printf("\n%-16s %9s %9s %9s %11s\n", "ms", "stock", "plugin", "speed-up", "dnt_detect");
+    printf("%-16s %9.3f %9.3f %8.1fx %11.3f\n", "Darknet::predict", stock.ms[TOTAL],
+           plugin.ms[TOTAL], stock.ms[TOTAL] / plugin.ms[TOTAL], header.ms[TOTAL]);
+    printf("%-16s %9.3f %9.3f %21.3f\n", "p99", stock.slow_total, plugin.slow_total,
+           header.slow_total);
+    dnt_close(stretching);
+    return agrees("plugin", plugin.found, stock.found);
+}
+#endif
 
 static void show_boxes(const column columns[COLUMNS], dnt_picture picture, int class_count,
                        const char *names_file, const char *annotated) {
@@ -196,17 +241,18 @@ int main(int count, char **words) {
 
     network *net = load_quietly(cfg, weights);
     int mode = dnt_get(detector, DNT_MODE);
-    columns[PLUGIN] = time_darknet(net, file,
-                                   mode == DNT_CPU    ? "cpu"
-                                   : mode == DNT_FP32 ? "fp32"
-                                                      : "fp16");
+    const char *ours = mode == DNT_CPU ? "cpu" : mode == DNT_FP32 ? "fp32" : "fp16";
+    columns[PLUGIN] = time_darknet(run_darknet, net, file, ours);
     make_oracle(net);
-    columns[LAYERS] = time_darknet(net, file, "layers");
-    columns[STOCK] = time_darknet(net, file, "off");
+    columns[LAYERS] = time_darknet(run_darknet, net, file, "layers");
+    columns[STOCK] = time_darknet(run_darknet, net, file, "off");
     printf("\n%s at %dx%d, %s (%dx%d), threshold %.2f\n", cfg, net->w, net->h, words[3],
            picture.width, picture.height, THRESHOLD);
     print_table(columns);
     bool agree = do_boxes_agree(columns);
+#ifdef DNT_HANK
+    if (file.channels == 3) agree &= compare_on_mat(net, detector, file, ours);
+#endif
     if (count == 6)
         show_boxes(columns, picture, dnt_get(detector, DNT_CLASSES), words[4], words[5]);
     dnt_close(detector);

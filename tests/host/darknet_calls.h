@@ -1,29 +1,26 @@
-/* Darknet's own calls, spelled alike for both forks, for programs linked against a darknet build.
- */
+/* Darknet's own calls, spelled alike for all forks, for programs linked against a darknet build. */
 #pragma once
 #include "engine/drop_in/state.h"
-#include "hosts/common/hooks.h"
-#include "support/agreement.h"
 
-#ifdef DNT_ALEXEYAB
-void load_weights(network *net, char *filename);
-int resize_network(network *net, int w, int h);
+#include <stdlib.h>
+#include <string.h>
 
-static inline network *load_for_detection(char *cfg, char *weights, int batch) {
-    return load_network_custom(cfg, weights, 0, batch);
-}
-static inline float *predict(network *net, float *input) {
-    return network_predict(*net, input);
-}
+#if defined(DNT_HANK)
+#include "host/hank/calls.h"
+#else
+#include "host/c_forks.h"
+#endif
 
-static inline void unload(network *net) {
-    free_network(*net);
-    free(net);
-}
+#if defined(DNT_HANK) || defined(DNT_ALEXEYAB)
+#ifdef DNT_HANK
+#define HANDLE_OF(net) (net)->real
+#else
+#define HANDLE_OF(net) (net)
+#endif
 
 static inline detection *get_boxes(network *net, int width, int height, float threshold,
                                    int *count) {
-    return get_network_boxes(net, width, height, threshold, 0.5f, NULL, 1, count, 1);
+    return get_network_boxes(HANDLE_OF(net), width, height, threshold, 0.5f, NULL, 1, count, 1);
 }
 
 static inline void suppress(const network *net, detection *dets, int count, float overlap) {
@@ -35,20 +32,6 @@ static inline void suppress(const network *net, detection *dets, int count, floa
 }
 
 #else
-
-/* The buffers are those of the cfg's batch, which must be no smaller. */
-static inline network *load_for_detection(char *cfg, char *weights, int batch) {
-    network *net = load_network(cfg, weights, 0);
-    set_batch_network(net, batch);
-    return net;
-}
-
-static inline float *predict(network *net, float *input) {
-    return network_predict(net, input);
-}
-static inline void unload(network *net) {
-    free_network(net);
-}
 
 static inline detection *get_boxes(network *net, int width, int height, float threshold,
                                    int *count) {
@@ -65,23 +48,6 @@ static inline void suppress(const network *net, detection *dets, int count, floa
 static inline void switch_mode(const char *mode) {
     setenv("DARKNET_TURBO", mode, 1);
     dnt_restart_hooks();
-}
-
-/* pjreddie's CPU path divides by sqrt(variance) + 1e-6, unlike the GPU path that weights are
- * trained on. This gives it the variances that make up for that, after which only stock may run
- * `net`.
- *
- * AlexeyAB's antialiasing moves the process to a stream that its im2col does not wait for. This
- * keeps it on the usual one. */
-static inline void make_oracle(network *net) {
-#if !defined(DNT_ALEXEYAB) && !defined(GPU)
-    for (layer *l = net->layers; l < net->layers + net->n; l++)
-        for (int f = 0; l->batch_normalize && f < l->n; f++)
-            l->rolling_variance[f] = (float)pow(sqrt(l->rolling_variance[f] + 1e-5) - 1e-6, 2);
-#elif defined(DNT_ALEXEYAB)
-    for (layer *l = net->layers; l < net->layers + net->n; l++)
-        if (l->antialiasing) l->input_layer->stream = -1;
-#endif
 }
 
 /* As load_image makes it from packed RGB or gray. */

@@ -70,10 +70,20 @@ box_list host_boxes(network *net, dnt_picture picture, float threshold, float ov
     return list;
 }
 
+bool makes_boxes(const network *net) {
+#ifdef DNT_HANK
+    return !net->layers[net->n - 1].has_no_boxes;
+#else
+    return true;
+#endif
+}
+
 model_files for_this_host(model_files model) {
     char *text = with_line(with_line(read_file_whole(model.cfg, NULL), "batch=", "batch=1"),
                            "subdivisions", "subdivisions=1");
-    if (!IS_ALEXEYAB) text = with_line(with_line(text, "scale_x_y", ""), "nms_kind", "");
+    if (!IS_NEWER_FORK) text = with_line(with_line(text, "scale_x_y", ""), "nms_kind", "");
+    /* It takes 4e-5 for no number. */
+    if (IS_HANK) text = with_line(text, "decay", "");
     return (model_files){write_text(strrchr(model.cfg, '/') + 1, text), model.weights};
 }
 

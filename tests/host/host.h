@@ -3,13 +3,16 @@
 #include "host/darknet_calls.h"
 #include "support/models.h"
 
-#ifdef DNT_ALEXEYAB
-enum { IS_ALEXEYAB = 1, HOST_REGION = DNT_REGION_INTERLEAVED };
+/* hank-ai's darknet has AlexeyAB's layers, less [reorg] and [batchnorm]. */
+#if defined(DNT_HANK)
+enum { IS_NEWER_FORK = 1, IS_HANK = 1, HOST_REGION = DNT_REGION_INTERLEAVED };
+#elif defined(DNT_ALEXEYAB)
+enum { IS_NEWER_FORK = 1, IS_HANK = 0, HOST_REGION = DNT_REGION_INTERLEAVED };
 #else
-enum { IS_ALEXEYAB = 0, HOST_REGION = DNT_REGION };
+enum { IS_NEWER_FORK = 0, IS_HANK = 0, HOST_REGION = DNT_REGION };
 #endif
 
-#ifdef GPU
+#if defined(GPU) || defined(DARKNET_GPU)
 enum { HOST_HAS_GPU = 1 };
 #else
 enum { HOST_HAS_GPU = 0 };
@@ -38,6 +41,8 @@ image letterboxed(const network *net, dnt_picture picture);
 floats host_heads(const network *net, int picture);
 box_list host_boxes(network *net, dnt_picture picture, float threshold, float overlap);
 
+/* hank-ai's darknet has boxes only for [yolo]. */
+bool makes_boxes(const network *net);
 /* The model's cfg at batch 1 and without the keys that this fork ignores. */
 model_files for_this_host(model_files model);
 /* network_predict, after making sure that the engine takes the network. */

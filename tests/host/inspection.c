@@ -17,9 +17,7 @@ static void record_layer(void *context, const dnt_layer_output *output) {
 }
 
 static floats stock_output(const layer *l) {
-#ifdef GPU
-    if (!l->classes) cuda_pull_array(l->output_gpu, l->output, l->outputs);
-#endif
+    if (!l->classes) pull_output(l);
     return (floats){l->output, l->outputs};
 }
 
@@ -44,7 +42,8 @@ static void check_layers(const char *name, dnt_mode mode) {
         for (int i = 0; i < stock->n; i++) {
             describe_case("%s, picture %d, layer %d", name, p, i);
             /* The forks lay a region out differently. */
-            if (stock->layers[i].type == REGION && !IS_ALEXEYAB) continue;
+            if (stock->layers[i].classes && strcmp(name, "shapes-v2") == 0 && !IS_NEWER_FORK)
+                continue;
             check_heads(record->outputs[p][i], stock_output(&stock->layers[i]),
                         mode == DNT_FP16 ? 1e-2 : 1e-4);
         }
@@ -52,7 +51,7 @@ static void check_layers(const char *name, dnt_mode mode) {
 }
 
 ON_BOTH(host, layer_hook_gives_stocks_outputs) {
-    check_layers("shapes-v2", mode);
+    if (!IS_HANK) check_layers("shapes-v2", mode);
     check_layers("shapes-v3", mode);
 }
 

@@ -1,18 +1,10 @@
 /* What callers do to a network between predictions. */
 #include "host/host.h"
 
-#ifdef DNT_ALEXEYAB
-float train_network(network net, data d);
-#define AS_PASSED(net) (*(net))
-#else
-#define AS_PASSED(net) (net)
-#endif
-
 static void check_against_stock(network *hooked, network *stock, float *input) {
     predict_hooked(hooked, input);
     /* Not by switching modes, which would drop the very program that is under test. */
-    DNT_STOCK(network_predict);
-    dnt_stock_network_predict(AS_PASSED(stock), input);
+    predict_on_stock(stock, input);
     for (int i = 0; i < hooked->batch; i++)
         check_heads(host_heads(hooked, i), host_heads(stock, i), 1e-4);
 }
@@ -97,15 +89,14 @@ TEST(host_declined_network_gets_the_per_layer_hooks) {
 
 static floats train_and_predict(model_files model, const char *mode) {
     switch_mode(mode);
-    network *net = load_network(model.cfg, model.weights, 0);
+    network *net = load_for_training(model.cfg, model.weights);
     float *input = scratch(sizeof(float) * net->inputs), *truth = scratch(4096 * sizeof(float));
     for (int i = 0; i < net->inputs; i++)
         input[i] = (float)(i % 17) / 17;
     memcpy(truth, (float[]){0.5f, 0.4f, 0.3f, 0.3f}, 4 * sizeof(float));
     predict(net, input);
-    data one = {.X = {1, net->inputs, &input}, .y = {1, net->layers[net->n - 1].truths, &truth}};
     for (int step = 0; step < 3; step++)
-        train_network(AS_PASSED(net), one);
+        train_once(net, input, truth);
     CHECK(!dnt_predict(net, input));
     predict(net, input);
     return host_heads(at_end((void (*)(void *))unload, net), 0);
@@ -157,8 +148,8 @@ ON_BOTH(host, threads) {
     worker workers[THREADS + 2];
     pthread_t started[THREADS];
     for (int i = 0; i < COUNT(workers); i++)
-        workers[i] =
-            (worker){load_model(trained_model(i % 2 ? "shapes-v2" : "shapes-v3"), 1), picture};
+        workers[i] = (worker){
+            load_model(trained_model(i % 2 && !IS_HANK ? "shapes-v2" : "shapes-v3"), 1), picture};
     for (int i = 0; i < THREADS; i++)
         CHECK(pthread_create(&started[i], NULL, detect_repeatedly, &workers[i]) == 0);
     for (int i = 0; i < THREADS; i++)
@@ -186,17 +177,18 @@ TEST(host_loads_stocks_weights_from_whole_and_short_files) {
     model_files model = generated_model(PLAIN_CFG, random_picture(32, 32, DNT_RGB));
     char *files[] = {model.weights,
                      write_file("short.weights", read_file_whole(model.weights, NULL), 100)};
-    for (int i = 0; i < 2; i++) {
+    /* In hank-ai's darknet a short file is fatal. */
+    for (int i = 0; i < 2 - IS_HANK; i++) {
         uint32_t hashes[2];
         int next_numbers[2];
         for (int side = 0; side < 2; side++) {
             switch_mode(side ? "cpu" : "off");
             srand(7);
-            network *net = at_end((void (*)(void *))unload, load_network(model.cfg, files[i], 0));
+            network *net = at_end((void (*)(void *))unload, load_for_training(model.cfg, files[i]));
             hashes[side] = hash_of_weights(net);
             next_numbers[side] = rand();
         }
-        CHECK(hashes[0] == hashes[1] && (IS_ALEXEYAB || next_numbers[0] == next_numbers[1]));
+        CHECK(hashes[0] == hashes[1] && (IS_NEWER_FORK || next_numbers[0] == next_numbers[1]));
     }
 }
 

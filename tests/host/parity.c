@@ -14,6 +14,7 @@ typedef struct {
     double worst;
     double errors, sizes; /* sums of squares */
     agreement before, after;
+    bool has_only_heads; /* stock makes no boxes of the latest model */
 } pool;
 
 static result from_host(network *net, dnt_picture picture, bool is_hooked) {
@@ -50,6 +51,7 @@ static void add_to_pool(pool *p, result ours, result stock, double tolerance) {
     p->worst = fmax(p->worst, error);
     p->errors += error * error * size;
     p->sizes += size;
+    if (p->has_only_heads) return;
     tally_agreement(ours.before, stock.before, THRESHOLD, &p->before);
     tally_agreement(ours.after, stock.after, THRESHOLD, &p->after);
 }
@@ -62,7 +64,7 @@ static void check_pool(const char *what, pool p, int least_boxes, dnt_mode mode)
            what, sqrt(p.errors / p.sizes), p.worst, p.before.paired, p.before.needed,
            p.after.paired, p.after.needed);
     NEAR(sqrt(p.errors / p.sizes), 0, mode == DNT_FP16 ? 5e-3 : fmax(1e-4, STOCK_NOISE));
-    CHECK(p.after.needed >= 2 * least_boxes);
+    CHECK(p.has_only_heads || p.after.needed >= 2 * least_boxes);
     CHECK(p.before.paired == p.before.needed);
     CHECK(p.after.paired >= 0.99 * p.after.needed);
 }
@@ -75,6 +77,7 @@ static void pool_model(const char *name, char **paths, int count, dnt_mode mode,
     dnt_detector *detector = open_detector(model, options_for(mode));
     result *expected = scratch(count * sizeof *expected);
     dnt_picture *pictures = scratch(count * sizeof *pictures);
+    pools[0].has_only_heads = pools[1].has_only_heads = !makes_boxes(stock);
     switch_mode("off");
     for (int i = 0; i < count; i++)
         expected[i] = from_host(stock, pictures[i] = load_picture(paths[i]), false);
@@ -93,7 +96,7 @@ static void check_coco_models(dnt_mode mode) {
     /* Under a sanitizer, each picture takes many seconds. */
     bool all = !is_quick_run();
     /* The last has grouped routes, which only AlexeyAB's darknet reads. */
-    for (int m = 0; m < COUNT(models) - !IS_ALEXEYAB; m++) {
+    for (int m = 0; m < COUNT(models) - !IS_NEWER_FORK; m++) {
         pool pools[2] = {0};
         int count;
         char **paths = photos(&count);
@@ -120,7 +123,7 @@ ON_BOTH(host, other_models) {
     char **paths = photos(&count), *face = test_data("formats/jpeg/hopper.jpg");
     pool_model("yolo-lite-voc", paths, cases(6), mode, pools);
     pool_model("dronetv3", paths, cases(2), mode, pools);
-    if (IS_ALEXEYAB) pool_model("yoloface", &face, 1, mode, pools);
+    if (IS_NEWER_FORK) pool_model("yoloface", &face, 1, mode, pools);
     check_pool("hooks", pools[0], 3, mode);
     check_pool("reader", pools[1], 3, mode);
 }
@@ -128,10 +131,10 @@ ON_BOTH(host, other_models) {
 ON_BOTH(host, built_in_models) {
     pool pools[2] = {0};
     char *path = "models/shapes.jpg";
-    pool_model("shapes-v2", &path, 1, mode, pools);
+    if (!IS_HANK) pool_model("shapes-v2", &path, 1, mode, pools);
     pool_model("shapes-v3", &path, 1, mode, pools);
-    check_pool("hooks", pools[0], 8, mode);
-    check_pool("reader", pools[1], 8, mode);
+    check_pool("hooks", pools[0], IS_HANK ? 6 : 8, mode);
+    check_pool("reader", pools[1], IS_HANK ? 6 : 8, mode);
 }
 
 static void check_random_graph(dnt_mode mode, int batch, agreement *tally) {
@@ -142,7 +145,8 @@ static void check_random_graph(dnt_mode mode, int batch, agreement *tally) {
         pictures[i] = random_picture(random_int(40, 70), random_int(40, 70),
                                      channels == 1 ? DNT_GRAY : DNT_RGB);
     model_files model = generated_model(
-        random_cfg((graph_rules){IS_ALEXEYAB, !HOST_HAS_GPU, channels, batch}), pictures[0]);
+        random_cfg((graph_rules){IS_NEWER_FORK, !HOST_HAS_GPU, channels, batch, IS_HANK}),
+        pictures[0]);
     network *stock = load_stock_model(model, batch), *hooked = load_model(model, batch);
     float *input = scratch(sizeof(float) * stock->inputs * batch);
     switch_mode("off");
@@ -173,7 +177,8 @@ static void check_random_graph(dnt_mode mode, int batch, agreement *tally) {
                     tolerance);
     }
     tally_agreement(host_boxes(hooked, pictures[0], THRESHOLD, 1), boxes, THRESHOLD, tally);
-    tally_agreement(detect_one(detector, pictures[0]), boxes, THRESHOLD, tally);
+    if (makes_boxes(stock))
+        tally_agreement(detect_one(detector, pictures[0]), boxes, THRESHOLD, tally);
     CHECK(mode == DNT_FP16 || tally->paired == tally->needed);
 }
 

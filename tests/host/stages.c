@@ -1,7 +1,7 @@
 /* The hooks around the network, each against stock on the same input. */
 #include "host/host.h"
 
-void letterbox_image_into(image im, int w, int h, image boxed);
+#include <float.h>
 
 /* A hook that declines gives stock's result too, so the linker sends those calls through here. */
 static int stock_calls;
@@ -13,12 +13,18 @@ static int stock_calls;
         __atomic_add_fetch(&stock_calls, 1, __ATOMIC_RELAXED);                                     \
         return __real_dnt_stock_##function arguments;                                              \
     }
-COUNT_CALLS(image, resize_image, (image im, int w, int h), (im, w, h))
-COUNT_CALLS(image, letterbox_image, (image im, int w, int h), (im, w, h))
-COUNT_CALLS(void, letterbox_image_into, (image im, int w, int h, image to), (im, w, h, to))
+#ifdef DNT_HANK
+typedef const image *passed_image;
+#else
+typedef image passed_image;
+#endif
+COUNT_CALLS(image, resize_image, (passed_image im, int w, int h), (im, w, h))
+COUNT_CALLS(image, letterbox_image, (passed_image im, int w, int h), (im, w, h))
+COUNT_CALLS(void, letterbox_image_into, (passed_image im, int w, int h, passed_image to),
+            (im, w, h, to))
 COUNT_CALLS(void, do_nms_sort, (detection * d, int n, int c, float t), (d, n, c, t))
 COUNT_CALLS(void, do_nms_obj, (detection * d, int n, int c, float t), (d, n, c, t))
-#ifdef DNT_ALEXEYAB
+#if defined(DNT_ALEXEYAB) || defined(DNT_HANK)
 COUNT_CALLS(void, diounms_sort, (detection * d, int n, int c, float t, NMS_KIND k, float b),
             (d, n, c, t, k, b))
 #endif
@@ -40,9 +46,10 @@ static void check_resizes(image source, int width, int height) {
                              made[side][2] = kept_image(make_image(width, height, source.c)));
         CHECK(side ? stock_calls == 0 : stock_calls >= 3);
     }
+    /* hank-ai's build lets the compiler fuse the blend's product and sum. */
     for (int i = 0; i < 3; i++)
-        CHECK(memcmp(made[0][i].data, made[1][i].data, sizeof(float) * width * height * source.c) ==
-              0);
+        for (size_t at = 0; at < (size_t)width * height * source.c; at++)
+            NEAR(made[1][i].data[at], made[0][i].data[at], IS_HANK ? 2 * FLT_EPSILON : 0);
     release_scratch();
 }
 
@@ -71,7 +78,7 @@ static void check_same_detections(const detection *ours, const detection *stock,
         CHECK(ours[i].objectness == stock[i].objectness && ours[i].classes == stock[i].classes &&
               ours[i].sort_class == stock[i].sort_class);
         CHECK(memcmp(ours[i].prob, stock[i].prob, classes * sizeof(float)) == 0);
-#ifdef DNT_ALEXEYAB
+#if defined(DNT_ALEXEYAB) || defined(DNT_HANK)
         CHECK(ours[i].best_class_idx == stock[i].best_class_idx);
 #endif
     }
@@ -80,16 +87,21 @@ static void check_same_detections(const detection *ours, const detection *stock,
 static void run_nms(int variant, detection *dets, int count, int classes) {
     if (variant == 0) do_nms_sort(dets, count, classes, 0.45f);
     if (variant == 1) do_nms_obj(dets, count, classes, 0.45f);
-#ifdef DNT_ALEXEYAB
+#if defined(DNT_ALEXEYAB) || defined(DNT_HANK)
     if (variant > 1) diounms_sort(dets, count, classes, 0.45f, variant - 1, 0.8f);
 #endif
+}
+
+static int by_place(const void *first, const void *second) {
+    return memcmp(&((const detection *)first)->bbox, &((const detection *)second)->bbox,
+                  sizeof(box));
 }
 
 ON_BOTH(host, nms_has_stocks_result_and_order) {
     dnt_gpu_nms_jobs before = dnt_count_gpu_nms_jobs();
     for (int i = 0; i < cases(60); i++) {
         int count = PICK(0, 1, 2, 30, 300, 700), classes = PICK(1, 3, 20), percent = PICK(5, 100),
-            variant = i % (IS_ALEXEYAB ? 5 : 2);
+            variant = i % (IS_NEWER_FORK ? 5 : 2);
         describe_case("%d boxes, %d classes, variant %d", count, classes, variant);
         detection *stock = scratch(count * sizeof *stock);
         for (detection *d = stock; d < stock + count; d++) {
@@ -99,7 +111,7 @@ ON_BOTH(host, nms_has_stocks_result_and_order) {
                              .prob = random_floats(classes, 0, 1),
                              .objectness = PICK(0, 1, 1, 1) * random_real(0, 1)};
             /* Boxes of equal objectness must keep their order. */
-            if (random_int(0, 1)) d->objectness = roundf(d->objectness * 8) / 8;
+            if (!IS_HANK && random_int(0, 1)) d->objectness = roundf(d->objectness * 8) / 8;
             for (int c = 0; c < classes; c++)
                 if (random_int(1, 100) > percent) d->prob[c] = 0;
         }
@@ -111,6 +123,9 @@ ON_BOTH(host, nms_has_stocks_result_and_order) {
         use_mode(mode);
         run_nms(variant, ours, count, classes);
         CHECK(stock_calls == 1 + (variant == 1 && count < DNT_FEWEST_FOR_NMS_OBJ));
+        /* Its std::sort leaves the order of equal scores open, and most are 0. */
+        for (int side = 0; IS_HANK && side < 2; side++)
+            qsort(side ? ours : stock, count, sizeof *stock, by_place);
         check_same_detections(ours, stock, count, classes);
         release_scratch();
     }
@@ -119,7 +134,7 @@ ON_BOTH(host, nms_has_stocks_result_and_order) {
 }
 
 TEST(host_boxes_come_from_heads_that_the_caller_changed) {
-    for (int version = 2; version <= 3; version++) {
+    for (int version = IS_HANK ? 3 : 2; version <= 3; version++) {
         network *net = load_model(trained_model(format("shapes-v%d", version)), 1);
         switch_mode("cpu");
         predict_hooked(net, letterboxed(net, load_picture("models/shapes.jpg")).data);

@@ -32,6 +32,7 @@ typedef struct {
     bool alexeyab;       /* use the layers that only that fork has */
     bool avoid_cpu_bugs; /* leave out what stock gets wrong on the CPU */
     int channels, batch;
+    bool hank; /* keep to the layers and sizes that hank-ai's darknet takes */
 } graph_rules;
 
 char *random_cfg(graph_rules rules);

@@ -151,7 +151,7 @@ static void add_antialiased(builder *b) {
                    ? "[maxpool]\nsize=2"
                    : format("[conv]\nfilters=12\nsize=3\npad=1\nactivation=%s", any_activation(b)),
                stride, kind));
-    add(b, b->now, "[batchnorm]");
+    add(b, b->now, b->rules.hank ? "[maxpool]\nsize=1" : "[batchnorm]");
 }
 
 static void add_any_layer(builder *b) {
@@ -170,11 +170,12 @@ static void add_any_layer(builder *b) {
             format("[upsample]\nstride=%d\nscale=%d", factor, PICK(1, 1, 2)));
     else if (choice == 10 && even && s.c % 4 == 0)
         add(b, (dnt_shape){s.w / 2, s.h / 2, s.c * 4},
-            newer && PICK(0, 1) ? "[reorg3d]\nstride=2" : "[reorg]\nstride=2");
+            b->rules.hank || (newer && PICK(0, 1)) ? "[reorg3d]\nstride=2" : "[reorg]\nstride=2");
     else if (choice == 11 && newer && PICK(0, 1))
         add_antialiased(b);
     else if (choice == 11)
-        add(b, s, newer && PICK(0, 1) ? "[batchnorm]" : "[dropout]\nprobability=.2");
+        add(b, s,
+            newer && !b->rules.hank && PICK(0, 1) ? "[batchnorm]" : "[dropout]\nprobability=.2");
     else if (choice == 12 && newer)
         add_attention(b);
     else if (choice == 13 && s.c < 40)
@@ -193,9 +194,10 @@ static void add_head(builder *b, int kind) {
                           new_coords ? "logistic" : "linear");
     const char *keys = kind == DNT_REGION ? "num=2\nanchors=1.5,2.5,4,3\nsoftmax=1"
                                           : "num=3\nmask=2,0\nanchors=5,9,30,30,14,8";
-    const char *more = kind != DNT_REGION && b->rules.alexeyab
-                           ? format("\nscale_x_y=1.%d\nnew_coords=%d", PICK(0, 2), new_coords)
-                           : "";
+    const char *more =
+        kind != DNT_REGION && b->rules.alexeyab
+            ? format("\nscale_x_y=1.%d%s", PICK(0, 2), new_coords ? "\nnew_coords=1" : "")
+            : "";
     b->is_unnamed[b->count] = true;
     add(b, b->now, format("[%s]\nclasses=%d\n%s%s", names[kind], b->classes, keys, more));
 }
@@ -203,6 +205,7 @@ static void add_head(builder *b, int kind) {
 char *random_cfg(graph_rules rules) {
     builder b = {rules, .classes = PICK(1, 3, 20),
                  .now = {PICK(16, 32, 40, 45), PICK(16, 24, 32, 37), rules.channels}};
+    if (rules.hank) b.now = (dnt_shape){dnt_round_up(b.now.w, 32), 32, rules.channels};
     b.text = format("[net]\nbatch=%d\nsubdivisions=1\nwidth=%d\nheight=%d\nchannels=%d\n",
                     rules.batch, b.now.w, b.now.h, b.now.c);
     if (PICK(0, 0, 0, 1)) add_pool(&b, "maxpool", 2, 1);

@@ -157,7 +157,9 @@ TEST(detector_gives_the_same_heads_at_any_batch_on_random_graphs) {
         dnt_options options = options_for(DNT_CPU);
         options.batch = 2;
         dnt_detector *detector = open_detector(
-            generated_model(random_cfg((graph_rules){true, false, 3, 1}), pictures[0]), options);
+            generated_model(random_cfg((graph_rules){.alexeyab = true, .channels = 3, .batch = 1}),
+                            pictures[0]),
+            options);
         OK(dnt_detect(detector, pictures, 2));
         floats second = detector_heads(detector, 1, DNT_REGION);
         detect_one(detector, pictures[1]);
