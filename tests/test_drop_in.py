@@ -6,80 +6,20 @@ import sys
 from pathlib import Path
 from unittest import SkipTest
 
-from support.programs import (
-    BUILD,
-    CFG,
-    DATA,
-    HOST,
-    NAMES,
-    PICTURE,
-    ROOT,
-    STOCK_MAPS,
-    WEIGHTS,
-    has_gpu,
-    need,
-    run,
+from support.darknet import (
+    FACTS,
+    OFF,
+    OURS,
+    PROGRAM,
+    announcements,
+    assert_same_rows,
+    detector,
+    numbers,
+    only_for,
+    scores,
+    set_up_folder,
 )
-
-IS_ALEXEYAB = (HOST / "src/dark_cuda.c").exists()
-OURS = {"DARKNET_TURBO": "fp16" if has_gpu() else "cpu"}
-OFF = {"DARKNET_TURBO": "off"}
-
-
-def only_for(alexeyab):
-    if alexeyab != IS_ALEXEYAB:
-        raise SkipTest("needs DARKNET=DIR of AlexeyAB's" if alexeyab else "is for pjreddie's")
-
-
-def set_up_folder(pictures=(PICTURE,) * 4, names=NAMES):
-    """Returns the environment that lets darknet find its label pictures."""
-    Path("list.txt").write_text("".join(f"{path}\n" for path in pictures))
-    settings = (
-        f"classes={len(names.read_text().splitlines())}\nnames={names}\nresults=.\nbackup=.\n"
-    )
-    Path("set.data").write_text(settings + "train=list.txt\nvalid=list.txt\n")
-    Path("data").symlink_to(HOST / "data" if IS_ALEXEYAB else BUILD / "darknet/data")
-    source = ROOT / "tests/drop_in/find_labels.c"
-    run("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", "labels.so", "-ldl")
-    return {"LD_PRELOAD": str(Path("labels.so").resolve())}
-
-
-def detector(action, *words, env, program=HOST / "darknet", cfg=CFG, weights=WEIGHTS):
-    return run(
-        program,
-        "detector",
-        action,
-        "set.data",
-        cfg,
-        weights,
-        *words,
-        *["-dont_show"] * IS_ALEXEYAB,
-        env=env,
-    )
-
-
-def announcements(done):
-    return re.findall(r"darknet-turbo: (.*)", done.err)
-
-
-def scores(done):
-    return sorted(re.findall(r"^([a-z]+): (\d+)%", done.out, re.M))
-
-
-def assert_same_rows(ours, stock, tolerance):
-    """Each side's rows of numbers, in any order."""
-    assert len(ours) == len(stock) >= 6, (ours, stock)
-    for row in ours:
-        assert any(
-            all(abs(a - b) <= tolerance for a, b in zip(row, other, strict=True)) for other in stock
-        ), (row, stock)
-
-
-def numbers(text):
-    return [
-        [float(word) for word in re.findall(r"-?\d+\.?\d*(?:e-?\d+)?", line)]
-        for line in text.splitlines()
-    ]
+from support.programs import BUILD, CFG, DATA, HOST, PICTURE, ROOT, STOCK_MAPS, WEIGHTS, need, run
 
 
 def test_detector_test_gives_stocks_objects():
@@ -106,10 +46,11 @@ def test_reads_the_stored_tuning():
 
 
 def test_darknet_detect():
+    only_for("pjreddie", "alexeyab")  # hank-ai's always waits in a window
     labels = set_up_folder()
     Path("cfg").mkdir()
     Path("set.data").rename("cfg/coco.data")
-    done = run(HOST / "darknet", "detect", CFG, WEIGHTS, PICTURE, env=labels | OURS)
+    done = run(PROGRAM, "detect", CFG, WEIGHTS, PICTURE, env=labels | OURS)
     assert len(scores(done)) == 6 and "running" in announcements(done)[0]
 
 
@@ -129,8 +70,8 @@ def test_detector_valid_gives_stocks_boxes():
 
 
 def test_off_is_the_unhooked_build():
-    only_for(alexeyab=False)
-    if "-DGPU" in (HOST / "obj/darknet_turbo.facts").read_text():
+    only_for("pjreddie")
+    if "-DGPU" in FACTS["flags"]:
         raise SkipTest("the unhooked build is for the CPU")
     set_up_folder()
     unhooked = valid_rows(env={}, program=BUILD / "darknet-stock/darknet")
@@ -142,7 +83,7 @@ def test_off_is_the_unhooked_build():
 
 
 def test_shared_library_through_ctypes():
-    only_for(alexeyab=False)
+    only_for("pjreddie")
     script = (sys.executable, ROOT / "tests/drop_in/through_ctypes.py", HOST / "libdarknet.so")
     ours, stock = (run(*script, CFG, WEIGHTS, PICTURE, env=env) for env in (OURS, OFF))
     assert "stock" not in announcements(ours)[0]
@@ -150,17 +91,18 @@ def test_shared_library_through_ctypes():
 
 
 def test_static_library_brings_the_plugin():
-    only_for(alexeyab=False)
+    only_for("pjreddie")
     Path("user.c").write_text(
         "void do_nms_sort(void *, int, int, float);\n"
         "int main(void) { do_nms_sort(0, 0, 1, 0.5f); }\n"
     )
-    libraries = (HOST / "obj/darknet_turbo.facts").read_text().partition("libraries ")[2].split()
+    libraries = FACTS["libraries"].split()
     run("cc", "user.c", HOST / "libdarknet.a", *libraries, "-o", "user")
     assert announcements(run("./user", env={"DARKNET_TURBO": "cpu"})) == ["running on the CPU"]
 
 
 def test_warns_of_short_weights_at_the_first_prediction():
+    only_for("pjreddie", "alexeyab")
     set_up_folder()
     Path("short.weights").write_bytes(WEIGHTS.read_bytes()[:-4000])
     done = detector("valid", env=OURS, weights="short.weights")
@@ -169,7 +111,7 @@ def test_warns_of_short_weights_at_the_first_prediction():
 
 
 def test_warns_of_keys_that_pjreddies_misreads():
-    only_for(alexeyab=False)
+    only_for("pjreddie")
     set_up_folder()
     text = (
         CFG.read_text()
@@ -190,7 +132,7 @@ def stock_map(done):
 
 
 def test_alexeyab_map():
-    only_for(alexeyab=True)
+    only_for("alexeyab")
     models = need(DATA / "models")
     set_up_folder(sorted((DATA / "coco64").glob("*.jpg")), models / "yolo-fastest.names")
     for name, published in STOCK_MAPS.items():
@@ -201,7 +143,7 @@ def test_alexeyab_map():
 
 
 def test_alexeyab_training_with_map():
-    only_for(alexeyab=True)
+    only_for("alexeyab")
     Path("own.jpg").write_bytes(PICTURE.read_bytes())
     run(BUILD / "darknet-turbo", "detect", CFG, WEIGHTS, "own.jpg", "-save_labels")
     set_up_folder(["own.jpg"] * 4)
@@ -216,7 +158,7 @@ def test_alexeyab_training_with_map():
 
 
 def test_alexeyab_python_with_batches():
-    only_for(alexeyab=True)
+    only_for("alexeyab")
     Path("libdarknet.so").symlink_to(need(HOST / "libdarknet.so"))
     Path("darknet.py").write_text((HOST / "darknet.py").read_text())
     set_up_folder()
@@ -229,7 +171,7 @@ def test_alexeyab_python_with_batches():
 
 
 def test_alexeyab_cpp_detector():
-    only_for(alexeyab=True)
+    only_for("alexeyab")
     source = ROOT / "tests/drop_in/through_detector.cpp"
     run("c++", "-I", HOST / "include", source, need(HOST / "libdarknet.so"), "-o", "user")
     found = {"LD_LIBRARY_PATH": str(HOST)}
