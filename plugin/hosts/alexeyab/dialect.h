@@ -13,7 +13,6 @@ enum { DNT_LISTS_BOXES_BY_ANCHOR = false, DNT_MAKES_REGION_BOXES = true };
 #ifdef GPU
 #define DNT_GPU_INDEX gpu_index
 cudaStream_t get_cuda_stream(void);
-void cuda_convert_f32_to_f16(float *input, size_t size, float *output);
 #endif
 
 #include "hosts/alexeyab/layer_data.h"

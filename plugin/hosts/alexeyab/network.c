@@ -47,6 +47,7 @@ void diounms_sort(detection *dets, int total, int classes, float thresh, NMS_KIN
 DNT_HOOK_LAYER(gaussian_yolo, dnt_run_head)
 
 #ifdef GPU
+void cuda_convert_f32_to_f16(float *input, size_t size, float *output);
 void cuda_convert_f16_to_f32(float *input, size_t size, float *output);
 DNT_STOCK(cuda_convert_f32_to_f16);
 DNT_STOCK(cuda_convert_f16_to_f32);

@@ -81,7 +81,9 @@ DNT_YIELD_FORWARD(forward_upsample_layer,
                   _Z26forward_upsample_layer_gpuRN7Darknet5LayerENS_12NetworkStateE)
 
 #elif defined(DNT_YIELD_convolutional_kernels)
-void cuda_convert_f16_to_f32(float *, size_t, float *); /* no header has it */
+/* Its headers have one of these, and only with cuDNN. */
+void cuda_convert_f32_to_f16(float *, size_t, float *);
+void cuda_convert_f16_to_f32(float *, size_t, float *);
 DNT_YIELD_SYMBOL(cuda_convert_f32_to_f16, _Z23cuda_convert_f32_to_f16PfmS_)
 DNT_YIELD_SYMBOL(cuda_convert_f16_to_f32, _Z23cuda_convert_f16_to_f32PfmS_)
 #endif
