@@ -84,7 +84,7 @@ def test_opencvs_resize_gives_its_bytes():
         expected = plain(cv2.resize(frame, plain.size)).confidence
         assert len(scores) > 100 and np.array_equal(scores, expected), (width, height)
     assert not np.array_equal(plain(frame).confidence, scores)
-    assert "'darknet', 'opencv'" in error_of(ValueError, shapes, resize="cubic")
+    assert "darknet, opencv" in error_of(ValueError, shapes, resize="cubic")
 
 
 def test_options():

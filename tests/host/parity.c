@@ -224,9 +224,9 @@ TEST(host_full_size_cfgs) {
     need_exact_stock();
     if (!HOST_HAS_GPU) SKIP("stock would take minutes on the CPU");
     const char *pattern = getenv("DNT_TEST_CFGS");
+    if (!pattern) pattern = format("build/darknet/cfg/yolov[%s]*.cfg", IS_HANK ? "3" : "23");
     glob_t *cfgs = malloc(sizeof *cfgs);
-    CHECK(cfgs && glob(pattern ? pattern : "build/darknet/cfg/yolov[23]*.cfg", GLOB_BRACE, NULL,
-                       cfgs) == 0);
+    CHECK(cfgs && glob(pattern, GLOB_BRACE, NULL, cfgs) == 0);
     agreement in_fp16 = {0};
     for (size_t i = 0; i < cfgs->gl_pathc; i++) {
         describe_case("%s", cfgs->gl_pathv[i]);

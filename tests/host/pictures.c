@@ -51,10 +51,12 @@ ON_BOTH(host_picture, gives_boxes_at_once_and_heads_when_asked) {
 
     spoil_heads(net);
     CHECK(predict_picture(net, picture) && dnt_predict(net, NULL));
-    check_same_boxes(found_boxes(net, THRESHOLD), expected);
+    box_list first = found_boxes(net, THRESHOLD);
+    /* A host that folds batch norm itself has weights that round to other halves. */
+    (mode == DNT_FP16 ? check_agreement : check_same_boxes)(first, expected);
     CHECK(are_heads_spoiled(net) && !dnt_predict(net, NULL));
     describe_case("a second search");
-    check_same_boxes(found_boxes(net, THRESHOLD), expected);
+    check_same_boxes(found_boxes(net, THRESHOLD), first);
     CHECK(!are_heads_spoiled(net));
 
     describe_case("another threshold");
