@@ -60,7 +60,7 @@ static void describe_common(const layer *from, dnt_host_layer *to) {
         to->section = "upsample";
         to->scale = from->scale;
         to->stride_x = from->stride;
-        if (from->reverse) to->obstacle = "a negative stride is not supported";
+        if (from->reverse != 0) to->obstacle = "a negative stride is not supported";
         break;
     default: to->is_head = dnt_describe_head(from, &to->head);
     }

@@ -39,7 +39,7 @@ static bool run_upsample(const layer *l, const dnt_layer_context *context) {
                                 .source_height = l->h,
                                 .width = l->out_w,
                                 .height = l->out_h};
-    return !l->reverse && l->scale == 1 &&
+    return l->reverse == 0 && l->scale == 1 &&
            dnt_hook_upsample(&dnt_this_host, &sizes, dnt_layer_input(context), layer_output(l),
                              dnt_host_stream());
 }
