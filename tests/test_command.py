@@ -251,6 +251,7 @@ def test_usage():
         ([PICTURE, "-thresh", "25"], "from 0 to 1"),
         ([PICTURE, "-out", "-quiet"], "-out needs a value"),
         ([PICTURE, "-batch", "5000"], "1 to 1024"),
+        ([PICTURE, "-resize", "cubic"], "darknet or opencv, not 'cubic'"),
         ([PICTURE, "-points", "11"], "does not go with"),
         ([PICTURE, "-out", "-", "-coco", "-"], "both"),
         ([PICTURE, "-fast"], "unknown flag -fast"),
