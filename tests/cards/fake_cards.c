@@ -112,7 +112,7 @@ static char *hear_predictions(const dnt_host *host, const last_layer *last) {
     stderr = open_memstream(&said, &length);
     dnt_restart_hooks();
     for (int i = 0; i < 2; i++)
-        dnt_hook_predict(host, &network, NULL);
+        dnt_hook_predict(host, &network, &(float){0});
     dnt_hook_forget(last);
     fclose(stderr);
     stderr = terminal;
