@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <math.h>
+#include <stdlib.h>
 
 static _Thread_local int countdown;
 
@@ -35,7 +36,20 @@ WRAP(calloc, (size_t count, size_t size), (count, size))
 WRAP(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
 WRAP(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
 
+/* glibc counts the freed blocks in a thread's cache as in use, so each measure fills the cache. */
+static void fill_thread_cache(void) {
+    enum { LARGEST_CACHED = 1032, SIZE_STEP = 16, BLOCKS = 64 };
+    void *blocks[BLOCKS];
+    for (int size = LARGEST_CACHED; size > 0; size -= SIZE_STEP) {
+        for (int i = 0; i < BLOCKS; i++)
+            blocks[i] = __real_malloc(size);
+        for (int i = 0; i < BLOCKS; i++)
+            free(blocks[i]);
+    }
+}
+
 double host_bytes_in_use(void) {
+    fill_thread_cache();
     struct mallinfo2 info = mallinfo2();
     return (double)(info.uordblks + info.hblkhd);
 }
