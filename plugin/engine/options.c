@@ -1,5 +1,6 @@
 #include "engine/options.h"
 
+#include "core/cores.h"
 #include "engine/mode.h"
 
 #include <string.h>
@@ -28,6 +29,7 @@ dnt_status dnt_target_of(const dnt_options *options, const dnt_graph *graph,
                          const dnt_backend *backend, dnt_target *target) {
     bool fuses;
     DNT_TRY(dnt_read_fusion_switch(&fuses));
+    DNT_TRY(dnt_read_thread_setting(&(int){0}));
     *target = (dnt_target){.backend = backend,
                            .type = options->mode == DNT_FP16 ? DNT_F16 : DNT_F32,
                            .width = options->width ? options->width : graph->input.w,

@@ -1,5 +1,4 @@
 /* The public queue: a lane for each card, and one mailbox for their results. */
-#include "core/thread_pool.h"
 #include "engine/detector.h"
 #include "engine/lane.h"
 
@@ -32,7 +31,7 @@ static dnt_status complete_options(const dnt_detector *detector, const dnt_queue
                         MOST_LANES);
     if (!options->card_count) {
         options->cards = &detector->model->device;
-        options->card_count = on_gpu ? 1 : dnt_count_cores();
+        options->card_count = on_gpu ? 1 : dnt_threads();
     }
     if (!options->batch) options->batch = on_gpu ? GPU_BATCH : 1;
     if (!options->capacity)
