@@ -98,11 +98,14 @@ DNT_FORMULA dnt_colour dnt_read_pixel(const dnt_source *source, dnt_line x, dnt_
 }
 
 /* One-channel networks get the luma of stb_image, which stock loads with. */
+DNT_FORMULA int dnt_luma(dnt_colour colour) {
+    return (77 * colour.r + 150 * colour.g + 29 * colour.b) >> 8;
+}
+
 DNT_FORMULA void dnt_read_channels(const dnt_source *source, dnt_line x, dnt_line y, int channels,
                                    float values[4]) {
     dnt_colour colour = dnt_read_pixel(source, x, y);
-    int luma = (77 * colour.r + 150 * colour.g + 29 * colour.b) >> 8;
-    values[0] = (float)(channels == 1 ? luma : colour.r);
+    values[0] = (float)(channels == 1 ? dnt_luma(colour) : colour.r);
     values[1] = (float)colour.g;
     values[2] = (float)colour.b;
     values[3] = (float)colour.a;

@@ -38,6 +38,8 @@ static void reorg(const dnt_task *task, int n, int y, int x, float *out) {
         int from = i * stride + k / planes % stride + walked.w * stride * row;
         out[c] = dnt_cpu_pixel(in, n, from / in.w % in.h, from % in.w)[from / in.w / in.h];
     }
+    for (int c = task->output.c; c % DNT_CHANNEL_PACK; c++)
+        out[c] = 0;
 }
 
 static void add(const dnt_task *task, int n, int y, int x, float *out) {
