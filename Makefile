@@ -49,9 +49,18 @@ $(BUILD)/objects/%.cu.o: %.cu $(BUILD)/cuda-flags
 	@$(NVCC) $(CUDA_FLAGS) $(EXTRA_FLAGS) -MMD -MP -c $< -o $@
 # This file takes most of a build for several cards, so its architectures are compiled side by side.
 $(call objects,cuda/conv/mma.cu): private EXTRA_FLAGS += --threads 0
+# The CPU's kernels, once more for each instruction set that is chosen at run time.
+INSTRUCTION_SETS := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+FLAGS_FOR_avx2 := -DDNT_AVX2 -mavx2 -mfma
+FLAGS_FOR_avx512 := -DDNT_AVX512 -mfma -mavx512f -mavx512vl -mavx512bw -mavx512dq -mprefer-vector-width=512
+CPU_KERNELS := $(INSTRUCTION_SETS:%=$(BUILD)/objects/plugin/cpu/fast/kernels.%.o)
+$(CPU_KERNELS): $(BUILD)/objects/plugin/cpu/fast/kernels.%.o: plugin/cpu/fast/kernels.c $(BUILD)/c-flags
+	@mkdir -p $(@D); echo "cc $< for $*"
+	@$(CC) $(C_FLAGS) $(FLAGS_FOR_$*) -MMD -MP -c $< -o $@
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
-LIBRARY_OBJECTS := $(call objects,$(CUDA_SOURCES) $(patsubst %,plugin/%/*.c,core graph reader passes engine engine/drop_in tune check cpu/reference))
+LIBRARY_OBJECTS := $(call objects,$(CUDA_SOURCES) $(patsubst %,plugin/%/*.c,core graph reader passes engine engine/drop_in tune check cpu/reference cpu/fast)) \
+	$(CPU_KERNELS)
 engine: $(BUILD)/darknet_turbo.o
 	@:
 library: engine $(BUILD)/libdarknet_turbo.a $(BUILD)/libdarknet_turbo.so

@@ -21,6 +21,7 @@ MAY_INCLUDE: dict[str, tuple[str, ...]] = {
     "plugin/tune/": (*GRAPH, "plugin/reader/", "plugin/passes/", "plugin/engine/"),
     "plugin/check/": (*GRAPH, "plugin/engine/", "plugin/cpu/reference/"),
     "plugin/cpu/reference/": CORE,
+    "plugin/cpu/fast/": CORE,
     "cuda/": CORE,
     "plugin/hosts/": ("plugin/engine/drop_in.h",),
     "plugin/media/": PUBLIC,

@@ -33,7 +33,7 @@ static void *borrow(dnt_exam *exam, const dnt_backend *lender, dnt_memory memory
 }
 
 void *dnt_borrow(dnt_exam *exam, size_t bytes) {
-    return borrow(exam, dnt_cpu_backend(), DNT_DEVICE_MEMORY, bytes);
+    return borrow(exam, dnt_reference_backend(), DNT_DEVICE_MEMORY, bytes);
 }
 
 void *dnt_borrow_from_backend(dnt_exam *exam, dnt_memory memory, size_t bytes) {

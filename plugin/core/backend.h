@@ -168,6 +168,8 @@ typedef struct {
 } dnt_backend;
 
 const dnt_backend *dnt_cpu_backend(void);
+/* The plain definitions, which the other two are tested against. */
+const dnt_backend *dnt_reference_backend(void);
 /* Null in a build without CUDA. */
 const dnt_backend *dnt_cuda_backend(void);
 

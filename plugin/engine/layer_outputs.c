@@ -18,8 +18,8 @@ static dnt_status fetch(const dnt_network *network, dnt_tensor tensor, int pictu
         network->backend->memory->copy(stored, start, count * size, network->stream);
     if (status == DNT_OK) status = network->backend->streams->finish(network->stream);
     if (status == DNT_OK)
-        status = dnt_cpu_backend()->operators->cast(&(dnt_cast_sample){stored, host.data, count}, 1,
-                                                    tensor.type, DNT_F32, 1, 0, NULL);
+        status = dnt_reference_backend()->operators->cast(
+            &(dnt_cast_sample){stored, host.data, count}, 1, tensor.type, DNT_F32, 1, 0, NULL);
     free(stored);
     return status;
 }
@@ -32,7 +32,7 @@ static dnt_status arrange_as_darknet(const dnt_program *program, int index, dnt_
         dnt_head head = dnt_sized_head(layer->head, dnt_shape_of(program->shapes, index),
                                        dnt_shape_of(program->shapes, DNT_NETWORK_INPUT));
         dnt_head_input raw = dnt_tensor_head(&head, host);
-        return dnt_cpu_backend()->detection->activate_head(&raw, 1, values, DNT_F32, NULL);
+        return dnt_reference_backend()->detection->activate_head(&raw, 1, values, DNT_F32, NULL);
     }
     for (size_t c = 0, pixels = dnt_pixels(host); c < (size_t)host.c; c++)
         for (size_t pixel = 0; pixel < pixels; pixel++)

@@ -120,7 +120,7 @@ static dnt_status open_files(const char *cfg, const char *weights, dnt_options o
 /* What saves and restores the current device around an opening. The CPU's table does neither. */
 static const dnt_device_table *device_keeper(const dnt_options *options) {
     bool keeps = options->keep_current_device && options->mode != DNT_CPU && dnt_cuda_backend();
-    return (keeps ? dnt_cuda_backend() : dnt_cpu_backend())->device;
+    return (keeps ? dnt_cuda_backend() : dnt_reference_backend())->device;
 }
 
 dnt_status dnt_open(const char *cfg, const char *weights, const dnt_options *given,

@@ -193,7 +193,7 @@ const dnt_backend *pretend_card(void) {
     static dnt_kernel_table kernels;
     static dnt_detection_table detection;
     pretend = (pretence){"Pretend Card, kernels 1", .kernels = 2, .cost = same_cost};
-    card = *dnt_cpu_backend();
+    card = *dnt_reference_backend();
     device = *card.device;
     device.name = card_name;
     device.has_tensor_cores = has_tensor_cores;

@@ -321,7 +321,7 @@ TEST(passes_place_and_schedule_know_a_followers_output) {
 
 TEST(passes_fuse_joins_siblings_before_leads_and_followers) {
     const dnt_step *stem =
-        check_fusion_with(*dnt_cpu_backend()->kernels,
+        check_fusion_with(*dnt_reference_backend()->kernels,
                           CONV(8) CONV(8) POINT(16) ROUTE(1) POINT(8) POINT(8) ROUTE(5, 2) HEAD,
                           "llCf C")
             ->steps;

@@ -11,7 +11,8 @@ static void close_network(void *network) {
 }
 
 /* Runs `body` on planar `input`, which holds whole pictures. It must end in a head. */
-static dnt_network *run_cfg(dnt_shape shape, const char *body, floats weights, floats input) {
+static dnt_network *run_cfg(const dnt_backend *backend, dnt_shape shape, const char *body,
+                            floats weights, floats input) {
     dnt_graph graph;
     dnt_model *model;
     dnt_network *network;
@@ -20,7 +21,7 @@ static dnt_network *run_cfg(dnt_shape shape, const char *body, floats weights, f
         weights.values, weights.count);
     OK(dnt_read_graph(files.cfg, NULL, &graph));
     OK(dnt_read_weights(files.weights, &graph));
-    OK(dnt_model_open(&graph, dnt_cpu_backend(), 0, &model));
+    OK(dnt_model_open(&graph, backend, 0, &model));
     dnt_target target = {.type = DNT_F32,
                          .width = shape.w,
                          .height = shape.h,
@@ -39,14 +40,17 @@ static void check_layers(dnt_shape shape, const char *layers, int channels, floa
     const char *body = format(
         "[dropout]\n%s\n[route]\nlayers=-1,-1,-1,-1,-1,-1\n[yolo]\nanchors=1,1\nclasses=%d\n",
         layers, 6 * channels - 5);
-    const dnt_network *network = run_cfg(shape, body, weights, input);
-    const dnt_head_input *raw = network->heads;
-    size_t cells = (size_t)raw->head.width * raw->head.height;
-    CHECK(cells * channels * network->batch == expected.count);
-    for (size_t i = 0; i < expected.count; i++)
-        NEAR(((const float *)raw->data)[i / cells / channels * raw->picture_step +
-                                        i % cells * raw->cell_step + i / cells % channels],
-             expected.values[i], 2e-5 * (1 + fabsf(expected.values[i])));
+    const dnt_backend *backends[] = {dnt_reference_backend(), dnt_cpu_backend()};
+    for (int b = 0; b < COUNT(backends); b++) {
+        const dnt_network *network = run_cfg(backends[b], shape, body, weights, input);
+        const dnt_head_input *raw = network->heads;
+        size_t cells = (size_t)raw->head.width * raw->head.height;
+        CHECK(cells * channels * network->batch == expected.count);
+        for (size_t i = 0; i < expected.count; i++)
+            NEAR(((const float *)raw->data)[i / cells / channels * raw->picture_step +
+                                            i % cells * raw->cell_step + i / cells % channels],
+                 expected.values[i], 2e-5 * (1 + fabsf(expected.values[i])));
+    }
 }
 
 static floats counting(int count) {
@@ -192,8 +196,9 @@ static box_list decode_all(const dnt_network *network, float threshold) {
 TEST(layer_region_matches_opencv) {
     floats expected = read_npy("region");
     const char *region = strstr(read_file_whole(test_data("layers/region.cfg"), NULL), "[region]");
-    box_list found =
-        decode_all(run_cfg((dnt_shape){13, 13, 125}, region, none, read_npy("region.input")), 0);
+    box_list found = decode_all(run_cfg(dnt_reference_backend(), (dnt_shape){13, 13, 125}, region,
+                                        none, read_npy("region.input")),
+                                0);
     CHECK(found.count == 845 * 20);
     int scores = 0;
     for (const dnt_box *box = found.boxes; box < found.boxes + found.count; box++) {
@@ -214,7 +219,9 @@ static void check_box(const char *head, floats weights, floats entries, dnt_box 
     for (size_t i = 0; i < input.count; i++)
         input.values[i] = i % 8 == 7 ? entries.values[i / 8] : -30;
     box_list found =
-        decode_all(run_cfg((dnt_shape){4, 2, (int)entries.count}, head, weights, input), 0.001f);
+        decode_all(run_cfg(dnt_reference_backend(), (dnt_shape){4, 2, (int)entries.count}, head,
+                           weights, input),
+                   0.001f);
     CHECK(found.count == 1 && found.boxes->class_id == expected.class_id);
     for (int i = 0; i < 5; i++)
         NEAR((&found.boxes->x)[i], (&expected.x)[i], 1e-6);

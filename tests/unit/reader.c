@@ -118,7 +118,8 @@ TEST(reader_compiles_every_yolov2_and_yolov3_that_darknet_ships) {
         dnt_graph graph;
         dnt_program program;
         OK(dnt_read_graph(cfgs->gl_pathv[i], NULL, &graph));
-        OK(dnt_compile(&graph, (dnt_target){dnt_cpu_backend(), DNT_F16, 416, 416, 1, 1}, &program));
+        OK(dnt_compile(&graph, (dnt_target){dnt_reference_backend(), DNT_F16, 416, 416, 1, 1},
+                       &program));
         int convolutions = program.step_count;
         for (const dnt_step *s = program.steps; s < program.steps + program.step_count; s++)
             convolutions += s->op.convolution.lead_count + s->op.convolution.has_follower;

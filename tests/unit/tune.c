@@ -228,7 +228,7 @@ TEST(tune_for_other_kernels_is_ignored_with_one_message) {
 
 static dnt_status allocate_little(dnt_memory memory, size_t bytes, void **zeroed) {
     if (bytes > 3000000) return DNT_FAIL(DNT_NO_MEMORY, "out of GPU memory");
-    return dnt_cpu_backend()->memory->allocate(memory, bytes, zeroed);
+    return dnt_reference_backend()->memory->allocate(memory, bytes, zeroed);
 }
 
 TEST(tune_leaves_out_a_usual_batch_that_the_card_has_no_room_for) {
@@ -272,7 +272,7 @@ static void expect_values_in_range(const char *cfg) {
     OK(dnt_invent_weights(graph));
     dnt_model *model;
     dnt_network *network;
-    OK(dnt_model_open(graph, dnt_cpu_backend(), 0, &model));
+    OK(dnt_model_open(graph, dnt_reference_backend(), 0, &model));
     dnt_target target = {.type = DNT_F32, 64, 64, 1, .keeps_layers = true};
     OK(dnt_network_open(model, target, NULL, &network));
     dnt_model_release(model);

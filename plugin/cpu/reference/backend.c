@@ -1,3 +1,4 @@
+#include "core/task_list.h"
 #include "cpu/reference/reference.h"
 
 #include <stdio.h>
@@ -101,28 +102,10 @@ static void name_kernel(dnt_kernel kernel, char *text, size_t room) {
     snprintf(text, room, "reference");
 }
 
-/* The tasks run one after another, which suits any dependencies. */
-struct dnt_executable {
-    int count;
-    dnt_task tasks[];
-};
-
-static dnt_status build(const dnt_task *tasks, int count, dnt_executable **executable) {
-    *executable = malloc(sizeof **executable + count * sizeof *tasks);
-    if (!*executable) return DNT_OUT_OF_MEMORY;
-    (*executable)->count = count;
-    memcpy((*executable)->tasks, tasks, count * sizeof *tasks);
-    return DNT_OK;
-}
-
 static dnt_status launch(dnt_executable *executable, dnt_stream stream) {
     for (int i = 0; i < executable->count; i++)
         DNT_TRY(dnt_cpu_run(&executable->tasks[i], stream));
     return DNT_OK;
-}
-
-static void discard(dnt_executable *executable) {
-    free(executable);
 }
 
 static dnt_status transfer_open(dnt_transfer **transfer) {
@@ -150,7 +133,7 @@ static dnt_status download(dnt_transfer *transfer, float *host, const void *devi
     return DNT_OK;
 }
 
-const dnt_backend *dnt_cpu_backend(void) {
+const dnt_backend *dnt_reference_backend(void) {
     static const dnt_device_table device = {select_device,  save_device, restore_device,
                                             current_device, device_name, has_tensor_cores,
                                             device_traits,  versions};
@@ -160,7 +143,8 @@ const dnt_backend *dnt_cpu_backend(void) {
     static const dnt_filter_table filters = {dnt_cpu_filter_bytes, dnt_cpu_pack_filter};
     static const dnt_kernel_table kernels = {fuses, list_kernels, name_kernel,
                                              .identify = identify};
-    static const dnt_execution_table execution = {dnt_cpu_run, build, launch, discard};
+    static const dnt_execution_table execution = {dnt_cpu_run, dnt_list_tasks, launch,
+                                                  dnt_free_task_list};
     static const dnt_detection_table detection = {dnt_cpu_preprocess, dnt_cpu_import_planes,
                                                   dnt_cpu_activate_head, dnt_cpu_decode,
                                                   dnt_cpu_suppress};

@@ -1,4 +1,4 @@
-/* The operators in plain C: their definition, the kernels' oracle, and the engine without a GPU.
+/* The operators in plain C: their definition, and the kernels' oracle.
  * Tensors are fp32. Streams are ignored. */
 #pragma once
 #include "core/backend.h"
