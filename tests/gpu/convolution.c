@@ -1,49 +1,5 @@
 /* Every tiling of every convolution kernel against the CPU op. */
-#include "support/exams.h"
-
-typedef dnt_convolution_case convolution;
-
-static dnt_activation any_activation(void) {
-    return random_int(0, DNT_FIRST_UNFUSED - 1);
-}
-
-static convolution with_window(convolution c, dnt_window window) {
-    c.window = window;
-    c.main.size = window.size;
-    return c;
-}
-
-static convolution centred(convolution c, int size, int stride) {
-    return with_window(c, (dnt_window){size, stride, stride, size / 2, 1});
-}
-
-static convolution random_convolution(void) {
-    convolution c = {
-        .input = {random_int(1, 3), random_int(1, 23), random_int(1, 23),
-                  PICK(1, 5, 8, 16, 24, 32, 45, 48, 64, 64, 96, 128, 160, 256)},
-        {PICK(1, 8, 18, 32, 40, 64, 75, 128, 136, 255, 264), .activation = any_activation()}};
-    int size = PICK(1, 1, 2, 3, 3, 3, 3, 5), stride = PICK(1, 1, 1, 2, 2, 3),
-        dilation = size % 2 && size > 1 ? PICK(1, 1, 1, 2) : 1;
-    int pad = dilation > 1 || size > dnt_min(c.input.h, c.input.w)
-                  ? size / 2
-                  : PICK(size / 2, size / 2, size / 2, 0, 2);
-    int fusion = PICK(0, 0, 1, 1, 2);
-    c.has_shortcut = fusion == 1;
-    c.sums_in_place = c.has_shortcut && PICK(0, 1);
-    if (c.has_shortcut)
-        c.sum_activation = PICK(DNT_LINEAR, DNT_LINEAR, DNT_LEAKY, DNT_RELU, DNT_RELIE);
-    if (fusion == 2) c.ending = DNT_THEN_UPSAMPLE;
-    return with_window(
-        c, (dnt_window){size, stride, PICK(stride, stride, 1), pad * dilation, dilation});
-}
-
-static convolution pooled(convolution c, int size) {
-    return centred((convolution){.input = {c.input.n, 2 * c.input.h, 2 * c.input.w, c.input.c},
-                                 c.main,
-                                 .ending = DNT_THEN_POOL,
-                                 .is_first_layer = c.is_first_layer},
-                   size, 1);
-}
+#include "support/convolutions.h"
 
 static void check_all_tilings(dnt_type type, convolution c) {
     CHECK(passes_if_taken(need_gpu(), type, c));
@@ -113,25 +69,13 @@ TEST(gpu_convolution_pooled_pointwise) {
 }
 
 TEST(gpu_convolution_grouped_and_depthwise) {
-    for (int i = 0; i < cases(80); i++) {
-        convolution c = random_convolution();
-        bool depthwise = i % 8 > 1;
-        c.main.groups = depthwise ? c.input.c + 1 : PICK(2, 3, 8);
-        c.input.c = c.main.groups * (depthwise ? 1 : random_int(1, 9));
-        c.main.outputs = c.main.groups * (depthwise ? 1 : random_int(2, 9));
-        check_all_tilings(i % 2 ? DNT_F16 : DNT_F32, c);
-    }
+    for (int i = 0; i < cases(80); i++)
+        check_all_tilings(i % 2 ? DNT_F16 : DNT_F32, any_grouped_convolution(i % 8 > 1));
 }
 
-/* As in a ResNeXt: each band of outputs reads a band of the inputs alone. */
 TEST(gpu_convolution_groups_in_bands) {
-    for (int i = 0; i < cases(40); i++) {
-        convolution c = centred(random_convolution(), PICK(1, 3, 3), PICK(1, 1, 2));
-        c.main.groups = PICK(2, 4, 8, 16, 32, 32);
-        c.input.c = PICK(128, 128, 192, 256, 256, 512);
-        c.main.outputs = PICK(c.input.c, c.input.c, c.input.c, 128, 256);
-        check_all_tilings(i % 2 ? DNT_F32 : DNT_F16, c);
-    }
+    for (int i = 0; i < cases(40); i++)
+        check_all_tilings(i % 2 ? DNT_F32 : DNT_F16, any_convolution_in_bands());
 }
 
 TEST(gpu_convolution_fp32) {

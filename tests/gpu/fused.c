@@ -1,48 +1,6 @@
 /* The kernels that run several convolutions, against the CPU op of each in turn. */
 #include "conv/card_facts.h"
-#include "support/exams.h"
-
-typedef dnt_convolution_case convolution;
-
-/* As in a network, most convolutions of a case have its `usual` activation. */
-static dnt_recipe recipe(int outputs, int size, int stride, dnt_activation usual) {
-    return (dnt_recipe){
-        outputs, size, stride,
-        random_int(0, 5) ? usual : (dnt_activation)random_int(0, DNT_FIRST_UNFUSED - 1), 1};
-}
-
-static dnt_activation usual_activation(void) {
-    return PICK(DNT_LEAKY, DNT_LEAKY, DNT_MISH, random_int(0, DNT_FIRST_UNFUSED - 1));
-}
-
-static int any_side(int longest) {
-    return PICK(1, 2, random_int(3, 9), random_int(3, longest), random_int(3, longest),
-                random_int(3, longest), random_int(3, longest));
-}
-
-static convolution on_any_input(int longest_side, int channels) {
-    return (convolution){
-        .input = {random_int(1, 3), any_side(longest_side), any_side(longest_side), channels}};
-}
-
-static int count_leads(const convolution *c) {
-    int count = 0;
-    while (count < DNT_MOST_LEADS && c->leads[count].outputs)
-        count++;
-    return count;
-}
-
-/* The main convolution so far becomes a lead. */
-static void append(convolution *c, dnt_recipe next) {
-    c->leads[count_leads(c)] = c->main;
-    c->main = next;
-}
-
-static void add_shortcut(convolution *c) {
-    c->has_shortcut = true;
-    c->sums_in_place = PICK(0, 1);
-    c->sum_activation = PICK(DNT_LINEAR, DNT_LINEAR, DNT_LINEAR, DNT_LEAKY, DNT_RELU, DNT_RELIE);
-}
+#include "support/convolutions.h"
 
 /* Of the whole output, of one of its halves, or of any range. */
 static void add_follower(convolution *c, int outputs, dnt_activation usual) {
@@ -104,32 +62,6 @@ TEST(gpu_fused_stem) {
                                         .is_first_layer = true,
                                         .leads = {{32, 3, 1, DNT_LEAKY, 1}},
                                         .main = {64, 3, 2, DNT_LEAKY, 1}}));
-}
-
-static convolution any_bottleneck(void) {
-    dnt_activation usual = PICK(usual_activation(), DNT_LEAKY, DNT_RELU6);
-    bool is_first = PICK(0, 0, 0, 0, 1), expands = PICK(0, 1, 1, 1);
-    bool projects = PICK(0, 1, 1, 1, 1) || (!is_first && !expands);
-    int wide = is_first ? PICK(8, 8, 16, 24, 32, random_int(2, 32))
-                        : PICK(8, 24, 32, 48, 96, 120, 136, 224, random_int(2, 200));
-    int narrow = PICK(4, 8, 8, 16, 24, 48, 96, random_int(1, 64)), stride = PICK(1, 1, 2);
-    convolution c = on_any_input(is_first ? 90 : 45, is_first  ? PICK(3, 3, 1, 4)
-                                                     : expands ? narrow
-                                                               : wide);
-    c.is_first_layer = is_first;
-    if (is_first)
-        append(&c,
-               recipe(expands ? PICK(8, 8, 16, random_int(1, 32)) : wide, 3, PICK(1, 2, 2), usual));
-    if (expands) append(&c, recipe(wide, 1, 1, usual));
-    append(&c, recipe(wide, PICK(3, 3, 5), stride, usual));
-    c.main.groups = wide;
-    if (projects)
-        append(&c, recipe(PICK(narrow, narrow, narrow, random_int(1, 128)), 1, 1, DNT_LINEAR));
-    bool keeps_shape = !is_first && stride == 1 && c.main.outputs == c.input.c;
-    if (keeps_shape ? PICK(0, 1, 1, 1) : PICK(0, 0, 0, 1)) add_shortcut(&c);
-    c.adds_own_input = c.has_shortcut && keeps_shape && PICK(0, 1, 1);
-    c.sums_in_place &= !c.adds_own_input;
-    return c;
 }
 
 TEST(gpu_fused_bottleneck) {
