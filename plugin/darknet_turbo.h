@@ -48,7 +48,8 @@ DNT_API const char *dnt_version(void);
 
 /* The most threads that compute at once, for all the process's detectors together. By default that
  * is DARKNET_TURBO_THREADS, or else every core that the process may use, and it is never more than
- * those. Setting 0 returns to the default. It may change at any time; results do not depend on it. */
+ * those. Setting 0 returns to the default. It may change at any time; results do not depend on it.
+ */
 DNT_API dnt_status dnt_set_threads(int threads);
 DNT_API int dnt_threads(void);
 

@@ -34,8 +34,9 @@ typedef struct dnt_claims {
 } claims;
 
 struct dnt_seat {
-    _Alignas(CACHE_LINE) atomic_int vacancies; /* helpers that may be at its job; 0 once all is claimed */
-    atomic_int visitors;                       /* the job lasts until they have left */
+    _Alignas(CACHE_LINE)
+        atomic_int vacancies; /* helpers that may be at its job; 0 once all is claimed */
+    atomic_int visitors;      /* the job lasts until they have left */
     atomic_bool is_running;
     claims *claims;
     bool is_taken;

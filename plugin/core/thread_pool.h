@@ -1,5 +1,6 @@
-/* The process's one thread pool. It has a size, dnt_threads(), and no more threads than that compute
- * at once: each caller takes a seat, and the pool's helpers fill the seats that are left. */
+/* The process's one thread pool. It has a size, dnt_threads(), and no more threads than that
+ * compute at once: each caller takes a seat, and the pool's helpers fill the seats that are left.
+ */
 #pragma once
 #include "darknet_turbo.h"
 

@@ -68,7 +68,7 @@ static void plan_parcel(const dnt_backend *backend, const dnt_frame *frame, dnt_
     p->handling = STAYS;
     p->bytes = 0;
     p->bands_left = 0;
-    if (frame->on_device) return;
+    if (frame->on_device || (!backend->is_gpu && route != DNT_UPLOAD_AND_LET_GO)) return;
     bool pinned = is_pinned(backend, &p->whole);
     if (pinned && route == DNT_READ_IN_PLACE) return;
     p->thin = dnt_thinned(&p->whole);
