@@ -76,10 +76,24 @@ def test_off_is_the_unhooked_build():
     set_up_folder()
     unhooked = valid_rows(env={}, program=BUILD / "darknet-stock/darknet")
     assert len(unhooked) >= 24 and valid_rows(env=OFF) == unhooked
-    assert valid_rows(env={"CUDA_VISIBLE_DEVICES": "", "DARKNET_TURBO": ""}) == unhooked
-    for setting, words in (("", "running stock darknet: "), ("fp8", "fp8 is not one of")):
-        done = detector("valid", env={"CUDA_VISIBLE_DEVICES": "", "DARKNET_TURBO": setting})
-        assert len(announcements(done)) == 1 and words in announcements(done)[0]
+
+
+def test_without_a_gpu_the_cpu_kernels_run():
+    if "-DGPU" in FACTS["flags"]:
+        raise SkipTest("this darknet needs a GPU")
+    env = set_up_folder() | {"CUDA_VISIBLE_DEVICES": "", "DARKNET_TURBO": ""}
+    done = detector("test", PICTURE, env=env)
+    (said,) = announcements(done)
+    assert said.startswith("running on the CPU: ")
+    assert scores(done) == scores(detector("test", PICTURE, env=env | OFF))
+
+
+def test_a_wrong_setting_is_named_and_stock_runs():
+    env = set_up_folder() | {"DARKNET_TURBO": "cpu"}
+    for name in ("DARKNET_TURBO", "DARKNET_TURBO_THREADS", "DARKNET_TURBO_ISA"):
+        done = detector("test", PICTURE, env=env | {name: "many"})
+        (said,) = announcements(done)
+        assert said.startswith(f"running stock darknet: {name}=many") and len(scores(done)) == 6
 
 
 def test_shared_library_through_ctypes():

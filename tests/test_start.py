@@ -73,14 +73,14 @@ def test_calls_that_need_the_gpu_give_no_device():
         assert run("./user", CFG, WEIGHTS, env=env).out.count(cause) == 3
 
 
-def test_the_drop_in_goes_on_with_stock():
+def test_the_drop_in_goes_on_with_the_cpu():
     if HOST != BUILD / "darknet-cpu":
         raise SkipTest("needs Debian's darknet for the CPU")
     script = (sys.executable, ROOT / "tests/drop_in/through_ctypes.py", HOST / "libdarknet.so")
-    stock = run(*script, CFG, WEIGHTS, PICTURE, env={"DARKNET_TURBO": "off"}).out
+    wanted = run(*script, CFG, WEIGHTS, PICTURE, env={"DARKNET_TURBO": "cpu"}).out
     for env, cause in broken_drivers():
         done = run(*script, CFG, WEIGHTS, PICTURE, env=env)
-        assert done.out == stock and re.search(f"running stock darknet: .*{cause}", done.err)
+        assert done.out == wanted and re.search(f"running on the CPU: .*{cause}", done.err)
 
 
 def test_python_goes_on_with_the_cpu():

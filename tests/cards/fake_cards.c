@@ -103,9 +103,12 @@ static const dnt_cudnn_formats CUBLAS = {0}, CUDNN = {.tf32 = true},
                                CUDNN_HALF = {.half = true, .tf32 = true};
 
 /* All that the hooks say over two predictions. */
-static char *hear_predictions(const dnt_host *host, const last_layer *last) {
-    dnt_host_network network = {
-        .key = last, .layer_count = 3, .network = last, .describe = describe_layer};
+static char *hear_predictions(const dnt_host *host, const last_layer *last, int device) {
+    dnt_host_network network = {.key = last,
+                                .device = device,
+                                .layer_count = 3,
+                                .network = last,
+                                .describe = describe_layer};
     char *said;
     size_t length;
     FILE *terminal = stderr;
@@ -117,6 +120,15 @@ static char *hear_predictions(const dnt_host *host, const last_layer *last) {
     fclose(stderr);
     stderr = terminal;
     return at_end(free, said);
+}
+
+TEST(cards_that_darknet_does_not_use_leave_the_network_to_the_cpu_kernels) {
+    set_variable("DARKNET_TURBO", "");
+    char *said = hear_predictions(&(dnt_host){true, &(int){-1}}, &DENSE, -1);
+    CHECK(strstr(said, "running on the CPU: darknet was told to use no GPU"));
+    CHECK(strstr(said, "plugin took it"));
+    said = hear_predictions(&(dnt_host){true, &(int){-1}}, &DENSE, 0);
+    CHECK(strstr(said, "darknet has a GPU for it") && !strstr(said, "plugin took it"));
 }
 
 TEST(cards_whose_tensor_cores_only_cudnn_uses_leave_it_the_network) {
@@ -151,7 +163,7 @@ TEST(cards_whose_tensor_cores_only_cudnn_uses_leave_it_the_network) {
         plug_in(cases[i].card);
         set_variable("DARKNET_TURBO", cases[i].asked);
         dnt_host host = {true, &plugged_number, cases[i].host};
-        char *said = hear_predictions(&host, &cases[i].last);
+        char *said = hear_predictions(&host, &cases[i].last, 0);
         describe_case("case %d, which said: %s", i, said);
         CHECK(strstr(said, cases[i].words));
         CHECK(cases[i].is_left ? !strchr(said, '\n')[1] : strstr(said, "plugin took it") != NULL);

@@ -1,4 +1,5 @@
 /* Which hooks run in this process. */
+#include "core/cores.h"
 #include "engine/drop_in/cudnn_rule.h"
 #include "engine/drop_in/state.h"
 
@@ -64,9 +65,18 @@ static dnt_status choose(const dnt_host *host, dnt_hooks *hooks) {
                     .type = DNT_F32,
                     .device = host->has_gpu ? *host->gpu_index : 0};
     DNT_TRY(dnt_read_fusion_switch(&hooks->fuses));
-    bool on_cpu = asked == DNT_ASKED_CPU || (asked == DNT_ASKED_LAYERS && !host->has_gpu);
-    if (!on_cpu) return choose_gpu(host, asked, hooks);
-    tell_choice(asked, hooks);
+    DNT_TRY(dnt_read_thread_setting(&(int){0}));
+    DNT_TRY(hooks->backend->device->select(0));
+    if (asked == DNT_ASKED_CPU || (asked == DNT_ASKED_LAYERS && !host->has_gpu)) {
+        tell_choice(asked, hooks);
+        return DNT_OK;
+    }
+    dnt_status status = choose_gpu(host, asked, hooks);
+    /* Stock on a card that we cannot use is still faster than our CPU kernels. */
+    bool stock_has_card = host->has_gpu && hooks->device >= 0;
+    if (status == DNT_OK || stock_has_card || asked == DNT_ASKED_LAYERS) return status;
+    hooks->yields_to_card = host->has_gpu;
+    dnt_tell("running on the CPU: %s", dnt_error());
     return DNT_OK;
 }
 

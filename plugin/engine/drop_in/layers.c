@@ -1,4 +1,4 @@
-/* Single layers on darknet's own buffers: with our kernels in a GPU build, else the CPU ops. */
+/* Single layers on darknet's own buffers: on the card in a GPU build, else on the CPU. */
 #include "engine/drop_in/state.h"
 
 #include <pthread.h>

@@ -87,6 +87,11 @@ dnt_session *dnt_session_for_prediction(const dnt_host_network *net, dnt_hooks h
     free(s->warning);
     s->warning = NULL;
     if (hooks.extent != DNT_HOOK_EVERYTHING || s->declined) return NULL;
+    if (hooks.yields_to_card && net->device >= 0) {
+        dnt_set_error("darknet has a GPU for it, and had none when the plugin started");
+        dnt_session_decline(s);
+        return NULL;
+    }
     /* The line that announced the hooks has said so. */
     s->declined = !s->model && dnt_cudnn_wins(hooks.cudnn_advantage, net);
     return s->declined ? NULL : s;

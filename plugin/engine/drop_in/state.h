@@ -10,6 +10,7 @@ typedef struct {
     dnt_type type;
     int device;
     bool fuses;
+    bool yields_to_card; /* darknet had no card at the decision, and may be given one later */
     dnt_cudnn_formats cudnn_advantage; /* see cudnn_rule.h */
 } dnt_hooks;
 
