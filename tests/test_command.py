@@ -134,6 +134,27 @@ def test_order_holds_at_any_batch():
     assert filenames("-", "3.jpg", input="\n".join(names).encode()) == [*names, "3.jpg"]
 
 
+def answer_and_threads(*words, env):
+    """After a picture's answer, while the command waits for the next path."""
+    command = (COMMAND, "detect", CFG, WEIGHTS, "-", "-jsonl", "-", *words)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    env = os.environ | {"DARKNET_TURBO": "cpu"} | env
+    with subprocess.Popen(list(map(str, command)), env=env, bufsize=0, **pipes) as process:
+        process.stdin.write(bytes(PICTURE) + b"\n")
+        return process.stdout.readline(), len(os.listdir(f"/proc/{process.pid}/task"))
+
+
+def test_threads_can_be_fewer_and_change_no_bit():
+    if len(os.sched_getaffinity(0)) < 2:
+        raise SkipTest("only one core")
+    answer, on_two = answer_and_threads("-threads", 2, env={"DARKNET_TURBO_THREADS": "1"})
+    for words, setting in ((("-threads", 1), ""), ((), "1"), ((), " 1\r")):
+        same, on_one = answer_and_threads(*words, env={"DARKNET_TURBO_THREADS": setting})
+        assert same == answer and b"class_id" in same and on_one < on_two
+    for name in ("DARKNET_TURBO_THREADS", "DARKNET_TURBO_ISA"):
+        assert f"{name}=2.5 " in refusal(PICTURE, env={"DARKNET_TURBO": "cpu", name: "2.5"})
+
+
 def test_lists_as_people_save_them():
     names = copies("a b.jpg", 'say "hi".jpg', "back\\slash.jpg", "фото/猫 #1.jpg", "$(x); y.jpg")
     for text in (

@@ -26,6 +26,7 @@ const char HELP[] =
     "  -ignore_extra_weights  take the start of a weights file that is too long for the cfg\n"
     "  -batch N            pictures in one pass (by the job's size; for tune 1, 8, 16 and 32)\n"
     "  -i N                the card to use (0)\n"
+    "  -threads N          the most cores to keep busy (all that the process may use)\n"
     "  -decoder NAME       stb for stock's exact pixels, or nvjpeg (chosen by the job's size)\n"
     "detect:\n"
     "  -live               read all inputs side by side, and drop late frames; a URL implies it\n"
@@ -42,6 +43,7 @@ const char HELP[] =
     "  -points N           recall points: 11 for VOC 2007, 101 for COCO (0: the whole curve)\n"
     "\n"
     "DARKNET_TURBO=fp16, fp32 or cpu chooses the arithmetic.\n"
+    "DARKNET_TURBO_THREADS=N is the default of -threads.\n"
     "DARKNET_TURBO_FUSION=off runs each layer by itself.\n"
     "DARKNET_TURBO_TUNING=FOLDER or off says where tune's choices are (~/.cache/darknet-turbo).\n"
     "\n"
@@ -102,6 +104,7 @@ static dnt_status take_flag(char ***word, arguments *a) {
         {"height", COMPILES, .whole = &a->options.height, 1, LONGEST_SIDE},
         {"batch", COMPILES, .whole = &a->options.batch, 1, LARGEST_BATCH},
         {"i", ALL, .whole = &a->options.device, 0, 1023},
+        {"threads", ALL, .whole = &a->threads, 0, 65536},
         {"decoder", RUNS, .text = &a->decoder},
         {"out", DETECT, .text = &a->json},
         {"jsonl", DETECT, .text = &a->json_lines},

@@ -14,6 +14,7 @@ typedef struct {
     bool inputs_are_lists; /* unless folders, and whatever their names */
 
     dnt_options options; /* a batch of 0 is left to the run */
+    int threads;
     const char *names, *decoder, *resize;
     bool letter_box, ignore_extra_weights;
 

@@ -14,6 +14,7 @@ static bool has_flag(char **words, const char *name) {
 }
 
 static dnt_status act(const arguments *a) {
+    TRY(from_library(dnt_set_threads(a->threads)));
     switch (a->action) {
     case DETECT: return detect(a);
     case MAP: return mean_average_precision(a);

@@ -6,7 +6,6 @@
 #include "command/paths.h"
 #include "command/progress.h"
 
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,9 +19,7 @@ enum {
 };
 
 static int count_useful_cores(const listing *listed) {
-    cpu_set_t allowed;
-    size_t cores =
-        sched_getaffinity(0, sizeof allowed, &allowed) ? MOST_CORES : CPU_COUNT(&allowed);
+    size_t cores = dnt_threads();
     bool is_countable = listed->is_live || listed->pictures == listed->count;
     return (int)MIN(MIN(cores, MOST_CORES), is_countable ? listed->count : cores);
 }
