@@ -26,8 +26,10 @@ if out.exists():
 
 ray.init()
 gpus = int(ray.cluster_resources().get("GPU", 0))
-workers = gpus or sum(node["Alive"] for node in ray.nodes())
-# Only paths travel. Each worker reads its own pictures, and decodes them on all its cores.
+cores = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
+cores = [count for count in cores if count]
+workers = gpus or len(cores)
+# Only paths travel. Each worker reads and decodes its own pictures.
 rows = [{"path": path} for path in paths]
 batch = min(len(rows) // (8 * workers) + 1, MOST_ROWS_A_BATCH)
 ray.data.from_items(rows, override_num_blocks=len(rows) // batch).map_batches(
@@ -37,5 +39,6 @@ ray.data.from_items(rows, override_num_blocks=len(rows) // batch).map_batches(
     batch_size=batch,
     compute=ray.data.ActorPoolStrategy(size=workers),
     num_gpus=1 if gpus else 0,
+    num_cpus=0 if gpus else max(min(cores) - 1, 1),  # one is left for writing
 ).write_parquet(str(out))
 print(f"{len(rows)} rows are in {out}; those of unreadable pictures have an error")

@@ -160,6 +160,19 @@ def test_serves_many_threads_with_the_same_bits():
             assert_same(found, detector(frame))
 
 
+def test_fewer_threads_give_the_same_bits():
+    detector, every = shapes(mode="cpu"), darknet_turbo.threads()
+    expected = detector(PICTURE)
+    try:
+        darknet_turbo.set_threads(1)
+        assert darknet_turbo.threads() == 1
+        assert_same(detector(PICTURE), expected)
+        assert "not a number of threads" in error_of(ValueError, darknet_turbo.set_threads, -1)
+    finally:
+        darknet_turbo.set_threads(0)
+    assert darknet_turbo.threads() == every
+
+
 def test_releases_the_gil():
     """With so long an interval, another thread runs only if this one lets go."""
     detector, go, ran = shapes(mode="cpu", size=416), threading.Event(), []

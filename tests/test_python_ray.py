@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from unittest import SkipTest
 
-from support.package import FOLDER, assert_alike, darknet_turbo, error_of, np, shapes
+from support.package import FOLDER, assert_alike, darknet_turbo, error_of, np, python, shapes
 from support.programs import CFG, NAMES, PICTURE, ROOT, WEIGHTS, copies, need_module, need_tool, run
 
 need_module("pyarrow")
@@ -42,6 +42,17 @@ def test_takes_bytes_and_arrays():
         assert column not in second and second["id"] == 1
         assert second["xyxy"] == [] if column == "image" else second["error"]
     assert "only path" in error_of(KeyError, detect, {"path": np.array(["a"])})
+
+
+def test_on_the_cpu_keeps_to_the_actors_cores():
+    script = (
+        "import sys, darknet_turbo.ray; darknet_turbo.ray.Detect(*sys.argv[1:], mode='cpu');"
+        "print(darknet_turbo.threads())"
+    )
+    every = darknet_turbo.threads()
+    for share, setting, threads in (("1", "", 1), ("1", str(every), every), ("4,2", "", every)):
+        env = {"OMP_NUM_THREADS": share, "DARKNET_TURBO_THREADS": setting}
+        assert int(python("-c", script, CFG, WEIGHTS, env=env).out) == threads
 
 
 def test_two_nodes_label_a_folder_though_a_worker_is_killed():

@@ -89,6 +89,10 @@ NB_MODULE(_core, module) {
     // A detector that a daemon thread still holds at exit is no leak.
     nb::set_leak_warnings(false);
     module.attr("VERSION") = dnt_version();
+    module.def(
+        "set_threads", [](int count) { conclude(dnt_set_threads(count)); }, nb::arg("count"),
+        "Sets the most threads that compute at once in this process; 0 is the default.");
+    module.def("threads", dnt_threads, "The most threads that compute at once in this process.");
     bind_frames(module);
     bind_detector(module);
     bind_media(module);

@@ -8,9 +8,10 @@ Scripts that were written for OpenCV 4's cv2.dnn use darknet_turbo.dnn.
 """
 
 from . import _core, dnn
+from ._core import set_threads, threads
 from ._detections import Detections
 from ._detector import Detector
 from ._frames import Frame
 
-__all__ = ["Detections", "Detector", "Frame", "dnn"]
+__all__ = ["Detections", "Detector", "Frame", "dnn", "set_threads", "threads"]
 __version__ = _core.VERSION

@@ -11,7 +11,7 @@ from . import _core
 from ._detections import Detections
 from ._frames import Format, Frame, FrameReader, Matrix, StrPath, check_choice, is_encoded
 from ._lists import list_outcomes
-from ._pool import Outcome, Pool, count_cores
+from ._pool import Outcome, Pool
 from ._stream import stream_outcomes
 
 _GPU_BATCH = 16
@@ -98,7 +98,7 @@ class Detector:
         self._channels, self._device = first.channels, device
         on_cpu = first.mode == _core.Mode.cpu
         self._batch = index(batch or (1 if on_cpu else _GPU_BATCH))
-        single = Pool(first, 1, count_cores() if on_cpu else _MOST_SINGLE)
+        single = Pool(first, 1, _core.threads() if on_cpu else _MOST_SINGLE)
         single.add(first)
         batched = single if self._batch == 1 else Pool(first, self._batch, _MOST_BATCHED)
         self._model: _Model | None = _Model(first, single, batched)

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from . import _core
 from ._frames import Frame, FrameReader, is_encoded
-from ._pool import Outcome, Pool, count_cores
+from ._pool import Outcome, Pool
 
 # A long list is cut into calls of this many batches, between which Ctrl-C works.
 _BATCHES_A_CALL = 16
@@ -20,9 +20,9 @@ def _try_reading(reader: FrameReader, frame: Frame) -> _core.Frame | Exception:
 
 def list_outcomes(pool: Pool, reader: FrameReader, frames: Sequence[Frame]) -> Iterator[Outcome]:
     # Decoded pictures take memory, so no more are held than keep the cores and the card busy.
-    batches = -(-count_cores() // pool.batch) if any(map(is_encoded, frames)) else _BATCHES_A_CALL
+    batches = -(-_core.threads() // pool.batch) if any(map(is_encoded, frames)) else _BATCHES_A_CALL
     step = batches * pool.batch
-    with ThreadPoolExecutor(count_cores(), "darknet_turbo") as decoders:
+    with ThreadPoolExecutor(_core.threads(), "darknet_turbo") as decoders:
         for start in range(0, len(frames), step):
             # Tensors are read on this thread, whose current stream they must follow.
             started = [

@@ -1,6 +1,5 @@
 """The library's detectors serve one thread at a time, so each thread borrows one."""
 
-import os
 import threading
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -12,10 +11,6 @@ from . import _core
 
 # A frame's xyxy, confidence and class_id, or why it has none.
 Outcome: TypeAlias = tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.int64]] | Exception
-
-
-def count_cores() -> int:
-    return len(os.sched_getaffinity(0))
 
 
 class Pool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from . import _core
 from ._frames import Frame, FrameReader, is_encoded
-from ._pool import Outcome, count_cores
+from ._pool import Outcome
 
 _BATCHES_IN_FLIGHT = 4
 # Of the time that the source took over a frame, the share to wait for that frame's result. A camera
@@ -26,11 +26,11 @@ class _Window:
     """The frames that have been taken from the source, and whose results have not been given."""
 
     def __init__(self, detector: _core.Detector, batch: int, reader: FrameReader) -> None:
-        lanes = count_cores() if detector.mode == _core.Mode.cpu else 1
+        lanes = _core.threads() if detector.mode == _core.Mode.cpu else 1
         self._room = _BATCHES_IN_FLIGHT * batch * lanes
         self._queue = _core.Queue(detector, batch, self._room)
         self._reader = reader
-        self._decoders = ThreadPoolExecutor(count_cores(), "darknet_turbo")
+        self._decoders = ThreadPoolExecutor(_core.threads(), "darknet_turbo")
         self._waiting: deque[
             tuple[int, Frame, _Submitted | Exception | Future[_Submitted | Exception]]
         ] = deque()

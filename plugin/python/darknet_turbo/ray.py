@@ -1,10 +1,12 @@
 """Detection as a step of Ray Data. It needs the extra `darknet-turbo[ray]`."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
 
+from ._core import set_threads
 from ._detections import Detections
 from ._detector import Detector
 from ._frames import Format, StrPath
@@ -54,6 +56,11 @@ class Detect:
         self._detector = Detector(cfg, weights, **options)
         self._column = column
         self._format = format
+        # Ray puts the actor's num_cpus here.
+        share = os.environ.get("OMP_NUM_THREADS", "")
+        is_chosen = os.environ.get("DARKNET_TURBO_THREADS")
+        if self._detector.mode == "cpu" and share.isdecimal() and not is_chosen:
+            set_threads(int(share))
 
     def __call__(self, batch: Mapping[str, Any]) -> pa.Table:
         if self._column not in batch:
