@@ -1,6 +1,6 @@
 # make            the library and the command     make demo      stock darknet beside the plugin
 # make test       every test that can run here    make compare   the same, stage by stage
-# make install    under PREFIX and DESTDIR        make bench     against PyTorch, on a GPU
+# make install    under PREFIX and DESTDIR        make bench     against PyTorch and OpenCV
 # make python     the Python package              make wheel     the same, for other machines
 #
 # ARCHS="86 89" names the cards to build for, as do common and all. NVCC= builds without CUDA.
@@ -65,7 +65,7 @@ engine: $(BUILD)/darknet_turbo.o
 	@:
 library: engine $(BUILD)/libdarknet_turbo.a $(BUILD)/libdarknet_turbo.so
 ifeq ($(NVCC),)
-	@echo "No nvcc: built the CPU ops alone. Install the CUDA toolkit for the GPU kernels."
+	@echo "No nvcc: built for the CPU alone. Install the CUDA toolkit for the GPU kernels."
 endif
 
 # The CUDA runtime goes inside and is made private, so that it cannot clash with a host's own.

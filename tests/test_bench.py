@@ -1,11 +1,13 @@
 """The benchmarks' own checks can fail."""
 
+import importlib
 import json
 from multiprocessing import Pipe
 from pathlib import Path
 
 from bench.command import FRAMES, REPEATS, Usage, check_and_print_rate, check_frames, check_repeats
 from bench.peer import Answer, Case, Peer
+from support.programs import need_module
 
 
 def is_refused(check, *arguments):
@@ -39,3 +41,22 @@ def test_networks_refuse_our_wrong_heads_but_time_a_wrong_peer():
     for ours, its_own, is_bad in ((3e-3, 0.1, False), (0.1, 3e-3, True), (float("nan"), 0, True)):
         there.send(Answer(ours, its_own, 1))
         assert is_refused(peer.check_and_time) == is_bad
+
+
+def test_cpu_refuses_wrong_heads_and_boxes():
+    need_module("cv2")
+    np, cpu = map(importlib.import_module, ("numpy", "bench.cpu"))
+    heads, boxes = (
+        [np.full((4, 7), 0.5)],
+        np.array([[1, 0.9, 10, 10, 50, 50], [2, 0.3, 0, 0, 9, 9]]),
+    )
+    heads[0][:2, 5:] = boxes[:, 1:2]
+    right = cpu.Result(heads, boxes)
+    assert not is_refused(cpu.check, right._replace(boxes=boxes[::-1]), right)
+    for wrong in (
+        *(right._replace(heads=[heads[0] + error]) for error in (0.01, np.nan)),
+        *(right._replace(boxes=boxes + error) for error in (*3 * np.eye(6), np.nan)),
+        right._replace(boxes=boxes[:1]),
+        right._replace(boxes=boxes[:0]),
+    ):
+        assert is_refused(cpu.check, wrong, right) and is_refused(cpu.check, right, wrong)

@@ -25,6 +25,8 @@ $(BUILD)/with-%/tests: $(wildcard tests/host/*.c) $(TEST_SUPPORT) $(BUILD)/darkn
 	$(link_with_host)
 $(BUILD)/bench-network: $(call objects,tests/bench/network.c tests/support/memory.c tests/support/generate.c) $(STB) $(BUILD)/darknet_turbo.o
 	$(call link,$(FAILING_ALLOCATIONS))
+$(BUILD)/bench-weights: $(call objects,tests/bench/weights.c tests/support/generate.c) $(STB) $(BUILD)/darknet_turbo.o
+	$(link)
 $(BUILD)/fit-costs: $(call objects,tests/bench/fit_costs.cu)
 	$(call link,$(CUDA_RUNTIME) -lstdc++)
 $(BUILD)/bench-frames: $(call objects,tests/bench/frames.c tests/support/agreement.c) $(STB) $(BUILD)/darknet_turbo.o
@@ -58,7 +60,7 @@ test: need-python test-programs
 	@DNT_TEST_BUILD=$(BUILD) DNT_TEST_DARKNET='$(call host_folder,$(HOST))' DNT_TEST_ARCHS='$(ARCHS)' \
 		$(PYTHON) tests/run.py $(TEST_PROGRAMS) --only $(ONLY)
 
-# PART= picks some of these. MODEL="a;b" picks networks, and PEER=0 or PEER=eager changes its peer.
+# PART= picks some of these, or cpu, which needs no GPU. MODEL="a;b" picks networks, and PEER=0 or PEER=eager changes its peer.
 PART ?= networks $(if $(MODEL),,cards frames python operators stock images command)
 DATA ?= ../shared/data
 RUN_BENCH := PYTHONPATH=tests:models $(PYTHON) -m
@@ -73,12 +75,19 @@ bench_operators = $(RUN_BENCH) bench.tensor_operators $(BUILD)/bench-operators.s
 bench_stock = $(BUILD)/with-gpu/bench-stock $(if $(TRAINED),$(TRAINED) $(IMAGE)) 2>$(BUILD)/bench-stock.log
 bench_images = $(RUN_BENCH) bench.image_operators $(BUILD)/libdarknet_turbo.so
 bench_command = $(RUN_BENCH) bench.command $(BUILD) $(IMAGE) $(DATA)/coco64
+bench_cpu = PYTHONPATH=$(CURDIR)/tests:$(abspath $(OPENCV4)) $(PYTHON) -m bench.cpu $(BUILD) $(IMAGE) $(DATA)/models
+# The last OpenCV that reads darknet's files, with a numpy for it.
+OPENCV4 ?= $(BUILD)/opencv4
+$(OPENCV4):
+	$(PYTHON) -m pip install -q --target $@ opencv-python-headless==4.14.0.94
 # The driver compiles these builds' PTX for the card in hand.
 $(BUILD)/sm_%/bench-network: FORCE | $(UNPACKED) $(BUILD)/darknet
 	+@$(MAKE) -s BUILD=$(@D) PACKAGES=$(PACKAGES) ARCHS=$* STAND_IN=1 $@ $(@D)/darknet-turbo
+GPU_PARTS := $(filter-out cpu,$(PART))
 BENCH_PROGRAMS := $(if $(filter cards,$(PART)),$(BUILD)/sm_75/bench-network $(BUILD)/sm_80/bench-network) \
-	$(if $(filter-out cards,$(PART)),all $(if $(filter python,$(PART)),python) \
-	$(addprefix $(BUILD)/,bench-network bench-frames bench-operators.so with-gpu/bench-stock with-$(HOST)/compare))
-bench: need-python $(if $(LOCAL_ARCHS),$(BENCH_PROGRAMS))
-	@test -n '$(LOCAL_ARCHS)' || { echo "The benchmarks need nvcc and an NVIDIA GPU."; false; }
+	$(if $(filter-out cards,$(GPU_PARTS)),all $(if $(filter python,$(PART)),python) \
+	$(addprefix $(BUILD)/,bench-network bench-weights bench-frames bench-operators.so with-gpu/bench-stock with-$(HOST)/compare))
+bench: need-python $(if $(LOCAL_ARCHS),$(BENCH_PROGRAMS)) \
+		$(if $(filter cpu,$(PART)),library $(BUILD)/bench-weights $(BUILD)/darknet $(OPENCV4))
+	@test -n '$(LOCAL_ARCHS)' -o -z '$(GPU_PARTS)' || { echo "All benchmarks but PART=cpu need nvcc and an NVIDIA GPU."; false; }
 	@$(foreach part,$(PART),$(or $(bench_$(part)),echo "PART=$(part) is unknown"; exit 1) &&) true

@@ -91,7 +91,7 @@ def write_yolov3(build: Path, picture: Path) -> None:
     Path("v3.cfg").write_text(
         cfg.replace("batch=64", "batch=1").replace("subdivisions=16", "subdivisions=1")
     )
-    run(build / "bench-network", "v3.cfg", "v3.weights", picture, 416, 416, 1, "time")
+    run(build / "bench-weights", "v3.cfg", picture, "v3.weights")
 
 
 def check_repeats(wanted: list[int]) -> None:

@@ -1,7 +1,6 @@
 """Times the Python package beside the C library, and the video example beside the command."""
 
 import argparse
-import ctypes
 import importlib.util
 import itertools
 import json
@@ -13,65 +12,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from ctypes import byref, c_float, c_int, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
 import darknet_turbo
-import numpy as np
 from bench.command import write_yolov3
+from bench.library import DNT_FP16, FromC, Model
 
 PHOTOS, BATCH, STREAMED, ROUNDS, VIDEO_FRAMES = 256, 32, 80, 5, 9000
-DNT_FP16, DNT_BGR = 1, 1
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/gpu_video.py"
-Model = tuple[Path, Path]
-
-
-class Options(ctypes.Structure):
-    _fields_ = [
-        ("size", c_size_t),
-        *((name, c_int) for name in ("mode", "device", "batch", "width", "height", "fit")),
-        *((name, c_float) for name in ("threshold", "overlap")),
-    ]
-
-
-class Picture(ctypes.Structure):
-    _fields_ = [
-        ("pixels", c_void_p),
-        *((name, c_int) for name in ("width", "height", "format", "on_device")),
-        ("pitch", c_size_t),
-    ]
-
-
-class FromC:
-    """dnt_detect on pictures that were described beforehand. ctypes adds about 1 µs to a call."""
-
-    def __init__(self, build: Path, model: Model, batch: int, frames: list[Any]) -> None:
-        self.library, self.detector = ctypes.CDLL(str(build / "libdarknet_turbo.so")), c_void_p()
-        options = Options(ctypes.sizeof(Options), DNT_FP16, 0, batch, 0, 0, 0, 0.25, 0.45)
-        if self.library.dnt_open(*map(bytes, model), byref(options), byref(self.detector)):
-            raise SystemExit("the library did not open the model")
-        self.pictures = (Picture * len(frames))(*map(self.describe, frames))
-        self.each = itertools.cycle([byref(picture) for picture in self.pictures])
-
-    @staticmethod
-    def describe(frame: Any) -> Picture:
-        on_device = not isinstance(frame, np.ndarray)
-        address = frame.data_ptr() if on_device else frame.ctypes.data
-        return Picture(address, frame.shape[1], frame.shape[0], DNT_BGR, on_device, 0)
-
-    def detect_one(self) -> None:
-        if self.library.dnt_detect(self.detector, next(self.each), 1):
-            raise SystemExit("dnt_detect failed")
-
-    def detect_all(self) -> None:
-        if self.library.dnt_detect(self.detector, self.pictures, len(self.pictures)):
-            raise SystemExit("dnt_detect failed")
-
-    def count_boxes(self) -> int:
-        count = c_int()
-        self.library.dnt_boxes(self.detector, 0, byref(count))
-        return count.value
 
 
 def medians(calls: list[Callable[[], object]], repeats: int) -> list[float]:
@@ -87,9 +36,10 @@ def medians(calls: list[Callable[[], object]], repeats: int) -> list[float]:
 
 
 def measure_calls(build: Path, model: Model, frames: list[Any], label: str) -> None:
-    in_c, detector = FromC(build, model, 1, frames), darknet_turbo.Detector(*model, mode="fp16")
+    in_c = FromC(build, model, frames, mode=DNT_FP16)
+    detector = darknet_turbo.Detector(*model, mode="fp16")
     in_c.detect_one()
-    if not len(detector(frames[0])) == in_c.count_boxes() > 0:
+    if not len(detector(frames[0])) == len(in_c.boxes()) > 0:
         raise SystemExit("Python's boxes are not those from C")
     each = itertools.cycle(frames)
     c, ours = (1e6 * t for t in medians([in_c.detect_one, lambda: detector(next(each))], 400))
@@ -97,14 +47,14 @@ def measure_calls(build: Path, model: Model, frames: list[Any], label: str) -> N
 
 
 def measure_rates(build: Path, model: Model, frames: list[Any]) -> None:
-    in_c = FromC(build, model, BATCH, frames)
+    in_c = FromC(build, model, frames, mode=DNT_FP16, batch=BATCH)
     in_c.detect_all()
     detector = darknet_turbo.Detector(*model, mode="fp16", batch=BATCH)
-    if not all(len(found) == in_c.count_boxes() for found in detector(frames)):
+    if not all(len(found) == len(in_c.boxes()) for found in detector(frames)):
         raise SystemExit("a list's boxes are not those from C")
 
     def stream() -> None:
-        if set(map(len, detector.stream(frames * STREAMED))) != {in_c.count_boxes()}:
+        if set(map(len, detector.stream(frames * STREAMED))) != {len(in_c.boxes())}:
             raise SystemExit("a stream's boxes are not those from C")
 
     c, listed = (PHOTOS / t for t in medians([in_c.detect_all, lambda: detector(frames)], 5))
