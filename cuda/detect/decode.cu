@@ -78,7 +78,7 @@ __device__ inline void append(const Job &job, int picture, dnt_box box) {
         job.found.boxes[size_t(picture) * job.found.capacity + slot] = box;
 }
 
-// See score_classes() in the CPU ops.
+// See score_classes() in the reference.
 template <class T>
 __device__ inline void score_classes(const Job &job, int picture, const RawBox<T> &raw,
                                      dnt_box box) {

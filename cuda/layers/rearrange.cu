@@ -21,7 +21,7 @@ __global__ void copy(dnt_tensor in, dnt_tensor out, Divisor repeat, float scale,
     store_pack(const_cast<T *>(address<T>(out, at.n, at.y, at.x, at.channel)), values);
 }
 
-// See reorg() in the CPU ops.
+// See reorg() in the reference.
 struct Reorg {
     Divisor walked_width, walked_height, planes, stride, in_width, in_height;
 };

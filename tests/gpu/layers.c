@@ -1,4 +1,5 @@
-/* The network's other ops and its input against the CPU ops: more of the cases that `check` makes.
+/* The network's other ops and its input against the reference: more of the cases that `check`
+ * makes.
  */
 #include "support/exams.h"
 

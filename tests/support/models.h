@@ -60,7 +60,7 @@ typedef struct {
  * Regions are of `region_kind`. */
 floats detector_heads(const dnt_detector *detector, int picture, dnt_head_kind region_kind);
 
-/* A test on the CPU ops and another in fp16. */
+/* A test on the CPU and another in fp16. */
 #define ON_BOTH(group, name)                                                                       \
     static void name(dnt_mode mode);                                                               \
     TEST(group##_##name##_cpu) {                                                                   \

@@ -1,4 +1,4 @@
-/* The formulas in this folder compile as C for the CPU ops and as CUDA for the kernels. */
+/* The formulas in this folder compile as C for the CPU and as CUDA for the card. */
 #pragma once
 #include <math.h>
 #include <stdbool.h>
