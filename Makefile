@@ -9,6 +9,7 @@ BUILD ?= build
 # One spelling, whoever calls, or make would take the same file for two.
 override BUILD := $(patsubst ^%,%,$(subst ^$(CURDIR)/,,^$(abspath $(BUILD))))
 CFLAGS ?= -O3
+OBJCOPY ?= objcopy
 # SANITIZE=address,undefined or thread, in a BUILD of its own.
 SANITIZER_FLAGS := $(if $(SANITIZE),-O2 -g -fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 override CFLAGS += $(SANITIZER_FLAGS)
@@ -72,7 +73,7 @@ endif
 $(BUILD)/darknet_turbo.o: $(LIBRARY_OBJECTS)
 	@echo "link $@"
 	@$(LD) -r --force-group-allocation $^ $(CUDA_RUNTIME) -o $@
-	@objcopy --wildcard --keep-global-symbol='dnt_*' $@
+	@$(OBJCOPY) --wildcard --keep-global-symbol='dnt_*' $@
 $(BUILD)/libdarknet_turbo.a: $(BUILD)/darknet_turbo.o
 	@$(AR) rcs $@ $<
 $(BUILD)/libdarknet_turbo.so: $(BUILD)/darknet_turbo.o

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from support.driver import mock_driver
-from support.programs import ROOT, need_tool, run
+from support.programs import CLEAN, ROOT, need_tool, run
 
 OLD = "35 50 52 53 60 61 62 70 72 75 80 86 87"
 KNOWN = {
@@ -21,17 +21,6 @@ KNOWN = {
 ON_ARM = platform.machine() == "aarch64"
 COMMON_11_4 = "50 60 70 72 75 80 86 87" if ON_ARM else "50 60 70 75 80 86"
 COMMON_13 = "75 80 86 87 89 90 100 110 120" if ON_ARM else "75 80 86 89 90 100 120"
-OUTER_BUILD = (
-    "MAKEFLAGS",
-    "MAKELEVEL",
-    "ARCHS",
-    "NVCC",
-    "BUILD",
-    "SANITIZE",
-    "DARKNET",
-    "STAND_IN",
-)
-CLEAN = ("env", *(f"-u{name}" for name in OUTER_BUILD))
 
 
 def write_tool(name, script):

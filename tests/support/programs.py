@@ -19,7 +19,18 @@ CFG, WEIGHTS, NAMES, PICTURE = (
     ROOT / "models" / name
     for name in ("shapes-v3.cfg", "shapes-v3.weights", "shapes.names", "shapes.jpg")
 )
-
+OUTER_BUILD = (
+    "MAKEFLAGS",
+    "MAKELEVEL",
+    "ARCHS",
+    "NVCC",
+    "BUILD",
+    "SANITIZE",
+    "DARKNET",
+    "STAND_IN",
+)
+# Starts a command that inherits nothing from the make that runs the tests.
+CLEAN = ("env", *(f"-u{name}" for name in OUTER_BUILD))
 
 # mAP@0.5 on coco64, from AlexeyAB's `detector map` on the CPU.
 STOCK_MAPS = {
