@@ -9,24 +9,26 @@
 #include <string.h>
 
 /* The two numbers that start the file. A word such as "max" counts as 0. */
-static void read_numbers(const char *folder, const char *name, double numbers[2]) {
+static void read_numbers(const char *folder, const char *name, long long numbers[2]) {
     char path[PATH_MAX + 32], line[64] = "", *rest;
     snprintf(path, sizeof path, "%s/%s", folder, name);
     FILE *file = fopen(path, "re");
     if (file && !fgets(line, sizeof line, file)) *line = 0;
     if (file) fclose(file);
-    numbers[0] = (double)strtoll(line, &rest, 10);
-    numbers[1] = (double)strtoll(rest, NULL, 10);
+    numbers[0] = strtoll(line, &rest, 10);
+    numbers[1] = strtoll(rest, NULL, 10);
 }
 
 static int quota_of_group(const char *folder, bool is_version_2) {
-    double quota[2], period[2];
+    long long quota[2], period[2];
     read_numbers(folder, is_version_2 ? "cpu.max" : "cpu.cfs_quota_us", quota);
     if (is_version_2)
         *period = quota[1];
     else
         read_numbers(folder, "cpu.cfs_period_us", period);
-    return *quota > 0 && *period > 0 ? (int)fmin(ceil(*quota / *period), INT_MAX) : INT_MAX;
+    if (*quota <= 0 || *period <= 0) return INT_MAX;
+    long long cores = (*quota - 1) / *period + 1;
+    return cores > INT_MAX ? INT_MAX : (int)cores;
 }
 
 /* Every ancestor's quota holds too. In a container the mount itself may be the process's group. */

@@ -162,7 +162,9 @@ bool dnt_next_item(dnt_worker *worker, size_t *item) {
     claims *all = worker->claims;
     for (; worker->shares_left > 0; worker->shares_left--) {
         __auto_type share = &all->shares[worker->share];
-        if (share->next < share->end && (*item = share->next++) < share->end) return true;
+        /* Reading first spares a finished share's cache line the write. */
+        *item = share->next < share->end ? atomic_fetch_add(&share->next, 1) : share->end;
+        if (*item < share->end) return true;
         worker->share = (worker->share + 1) % all->share_count;
     }
     return false;

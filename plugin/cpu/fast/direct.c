@@ -85,6 +85,7 @@ static void add_stages(plan *p) {
 /* As many panels as stay in the first cache. A second slice would have the leads run again. */
 static void choose_slices(plan *p) {
     const dnt_filter *filter = &p->stages[p->last].filter;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): every task has a last stage
     size_t panels = SLICE_BYTES / sizeof(float) / dnt_weights_before(filter, filter->panel);
     p->slice = p->last > 0 || dnt_is_depthwise(filter->shape)
                    ? filter->channels

@@ -100,8 +100,7 @@ static void transform_block(const plan *p, float *scratch, int first, int tiles)
     }
 }
 
-/* Adds one chunk's products to the sums. Each of them fetches a 36th of the next chunk's weights.
- */
+/* Adds one chunk's products to the sums. Each fetches a 36th of the next chunk's weights. */
 static void multiply_chunk(const plan *p, float *scratch, int tiles, int channel, int first) {
     const dnt_filter *filter = &p->filter;
     int width = dnt_panel_width(filter, channel), depth = dnt_min(p->chunk, filter->depth - first);
@@ -111,8 +110,9 @@ static void multiply_chunk(const plan *p, float *scratch, int tiles, int channel
     const float *upcoming = weights + floats + (first + depth < filter->depth ? 0 : 8 * tap_step);
     bool is_last = first + depth == filter->depth && channel + width >= filter->channels;
     dnt_product_job job = {
-        .input = {scratch + p->input + first / p->chunk * p->input_cell * DNT_CELLS, p->chunk},
-        .output = {scratch + p->sums, width},
+        .input = {scratch + p->input + first / p->chunk * p->input_cell * DNT_CELLS,
+                  .pixel = p->chunk},
+        .output = {scratch + p->sums, .pixel = width},
         .width = tiles,
         .height = 1,
         .channels = width,

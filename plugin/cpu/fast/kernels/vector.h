@@ -51,7 +51,7 @@ enum { PANEL = LANES * VECTORS };
 /* Arrays of vectors stay in registers only if their loops have constant bounds and are unrolled. */
 #define INLINE static inline __attribute__((always_inline))
 #define SEPARATE static __attribute__((noinline))
-#define UNROLLED_FOR(i, count) _Pragma("GCC unroll 16") for (int i = 0; (i) < (count); (i)++)
+#define UNROLLED_FOR(i, count) _Pragma("GCC unroll 16") for (int(i) = 0; (i) < (count); (i)++)
 
 typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t integers __attribute__((vector_size(sizeof(vector))));
