@@ -51,7 +51,7 @@ DNT_API dnt_status dnt_cast(const dnt_cast_sample *samples, int count, dnt_type 
 /* ---- Transfer ---- */
 
 /* Staging buffers of a fixed size on the current device, for one thread at a time. Copies of
- * 65,536 floats or more through them are shared with up to 15 threads of the library's own. */
+ * 65,536 floats or more through them are shared with the library's threads; see dnt_threads(). */
 typedef struct dnt_transfer dnt_transfer;
 DNT_API dnt_status dnt_transfer_open(dnt_transfer **transfer);
 DNT_API void dnt_transfer_close(dnt_transfer *transfer);

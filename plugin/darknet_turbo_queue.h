@@ -28,7 +28,7 @@ typedef struct {
     int batch;    /* the most frames that a card takes at once: 16, and 1 on the CPU */
     int capacity; /* the most frames submitted and not yet received: four batches a card */
     /* CUDA indices; by default the detector's card. On the CPU the count alone is read, as the
-     * number of threads; by default one a core. */
+     * most batches that run at once; by default dnt_threads(). */
     const int *cards;
     int card_count;
     /* A frame's bits do not depend on the other frames, on cards of one kind. Short batches then
