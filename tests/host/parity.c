@@ -236,10 +236,10 @@ TEST(host_full_size_cfgs) {
         network *net = load_model(model, 1);
         switch_mode("off");
         result stock = from_host(net, picture, false);
-        for (dnt_mode mode = DNT_FP16; mode <= DNT_FP32; mode++) {
+        for (dnt_mode mode = DNT_FP16; mode <= DNT_CPU; mode++) {
             pool both = {0};
             /* Past YOLOv3's depth, storing in fp16 alone costs more: 1.1e-2 on YOLOv4 at 608. */
-            double bound = mode == DNT_FP32 ? 1e-4 : net->n <= 120 ? 1e-2 : 3e-2;
+            double bound = mode != DNT_FP16 ? 1e-4 : net->n <= 120 ? 1e-2 : 3e-2;
             use_mode(mode);
             add_to_pool(&both, from_host(net, picture, true), stock, bound);
             add_to_pool(&both, from_reader(open_detector(model, options_for(mode)), picture), stock,
