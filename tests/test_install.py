@@ -9,6 +9,7 @@ from pathlib import Path
 from support.programs import (
     BUILD,
     CFG,
+    CLEAN,
     PICTURE,
     ROOT,
     WEIGHTS,
@@ -20,8 +21,8 @@ from support.programs import (
 )
 
 CPU = {"DARKNET_TURBO": "cpu"}
-# Outside this build's make, and without CUDA, whose kernels take minutes.
-MAKE = ("env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", "-s", f"-j{os.cpu_count()}", "NVCC=")
+# Without CUDA, whose kernels take minutes.
+MAKE = (*CLEAN, "make", "-s", f"-j{os.cpu_count()}", "NVCC=")
 EXAMPLE = (ROOT / "examples/yolov3.c", BUILD / "objects/plugin/media/stb.c.o")
 UNPACKED_STB = BUILD / "packages/libstb-dev/usr/include"
 
