@@ -99,6 +99,11 @@ typedef struct {
  * `output` is valid until it returns. */
 typedef void dnt_layer_handler(void *context, const dnt_layer_output *output);
 
+typedef struct {
+    int class_id;
+    float threshold;
+} dnt_class_threshold;
+
 /* Start from DNT_DEFAULT_OPTIONS and change what you need. Later versions only add fields. */
 typedef struct {
     size_t size; /* sizeof(dnt_options) as the caller was compiled */
@@ -120,12 +125,17 @@ typedef struct {
     void *layer_context;
     int keep_current_device; /* no call changes the thread's current CUDA device */
     dnt_resizing resize;
+    /* These classes have thresholds of their own, and the others keep `threshold`. A threshold of 1
+     * leaves a class out. The list is copied. */
+    const dnt_class_threshold *class_thresholds;
+    int class_threshold_count;
+    int agnostic_nms; /* a box also drops weaker ones of other classes */
 } dnt_options;
 
 #define DNT_DEFAULT_OPTIONS                                                                        \
     {                                                                                              \
         sizeof(dnt_options), DNT_AUTO, 0, 1, 0, 0, DNT_FIT_AS_CFG, 0.25f, 0.45f, NULL, NULL, 0, 0, \
-            0, NULL, NULL, 0, DNT_RESIZE_DARKNET                                                   \
+            0, NULL, NULL, 0, DNT_RESIZE_DARKNET, NULL, 0, 0                                       \
     }
 
 /* One byte a sample. YUV is BT.601 with video range, as OpenCV reads it. */

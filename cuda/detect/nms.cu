@@ -181,18 +181,24 @@ __global__ __launch_bounds__(1024) void suppress_columns(Column first, Entry *sc
     }
 }
 
-// One class among a picture's decoded boxes.
+// One class among a picture's decoded boxes, or all of them as one.
 struct Class {
+    static constexpr int ALL = -1;
     const dnt_box *boxes;
     int length, id;
+    const float *thresholds;
     dnt_box *kept;
     int *kept_count;
 
-    __device__ float score(int i) const { return boxes[i].class_id == id ? boxes[i].score : 0; }
+    __device__ float score(int i) const {
+        int own = boxes[i].class_id;
+        if (own != id && id != ALL) return 0;
+        return !thresholds || boxes[i].score > thresholds[own] ? boxes[i].score : 0;
+    }
     __device__ dnt_rect rect(int i) const {
         return {boxes[i].x, boxes[i].y, boxes[i].width, boxes[i].height};
     }
-    __device__ int rank(int i) const { return boxes[i].origin; }
+    __device__ int64_t rank(int i) const { return dnt_rank_of(boxes + i); }
     // Whole 16-byte stores, since `kept` may be across the bus.
     __device__ void settle(const Entry *entries, int count) const {
         for (int i = int(threadIdx.x); i < count; i += int(blockDim.x))
@@ -202,10 +208,14 @@ struct Class {
 };
 
 __global__ __launch_bounds__(1024) void suppress_classes(dnt_box_lists found, dnt_box_lists kept,
-                                                         Entry *scratch, dnt_nms_rule rule) {
+                                                         Entry *scratch, dnt_suppression how) {
     size_t picture = blockIdx.y;
-    Class list = {found.boxes + picture * found.capacity, found.counts[picture], int(blockIdx.x),
-                  kept.boxes + picture * kept.capacity, kept.counts + picture};
+    Class list = {found.boxes + picture * found.capacity,
+                  found.counts[picture],
+                  how.across_classes ? Class::ALL : int(blockIdx.x),
+                  how.thresholds,
+                  kept.boxes + picture * kept.capacity,
+                  kept.counts + picture};
     if (list.length > found.capacity) return;
     // The picture's scratch memory holds its classes one after another.
     size_t start = picture * found.capacity;
@@ -214,7 +224,7 @@ __global__ __launch_bounds__(1024) void suppress_classes(dnt_box_lists found, dn
         int i = first + int(threadIdx.x);
         start += __syncthreads_count(i < list.length && list.boxes[i].class_id < list.id);
     }
-    suppress_list(list, scratch + start, rule);
+    suppress_list(list, scratch + start, how.rule);
 }
 
 unsigned threads_for(int length) {
@@ -237,13 +247,14 @@ dnt_status suppress_matrix(Column first, dnt_nms_rule rule, cudaStream_t stream)
 
 } // namespace
 
-dnt_status suppress(dnt_box_lists found, dnt_box_lists kept, int batch, int classes,
-                    dnt_nms_rule rule, dnt_stream stream) {
+dnt_status suppress(dnt_box_lists found, dnt_box_lists kept, int batch, dnt_suppression how,
+                    dnt_stream stream) {
     Scratch scratch(stream);
     if (found.capacity > SHARED_ENTRIES)
         DNT_TRY(scratch.allocate(size_t(batch) * found.capacity * sizeof(Entry)));
-    return launch(suppress_classes, {dim3(classes, batch), threads_for(found.capacity), stream},
-                  found, kept, static_cast<Entry *>(scratch.data()), rule);
+    dim3 blocks(how.across_classes ? 1 : how.classes, batch);
+    return launch(suppress_classes, {blocks, threads_for(found.capacity), stream}, found, kept,
+                  static_cast<Entry *>(scratch.data()), how);
 }
 
 } // namespace dnt

@@ -45,7 +45,7 @@ dnt_status check_head(const dnt_head *head, dnt_type type, int batch);
 dnt_status activate_head(const dnt_head_input *input, int batch, void *output, dnt_type output_type,
                          dnt_stream stream);
 dnt_status decode(const dnt_decoding *decoding, dnt_stream stream);
-dnt_status suppress(dnt_box_lists found, dnt_box_lists kept, int batch, int classes,
-                    dnt_nms_rule rule, dnt_stream stream);
+dnt_status suppress(dnt_box_lists found, dnt_box_lists kept, int batch, dnt_suppression how,
+                    dnt_stream stream);
 
 } // namespace dnt

@@ -202,10 +202,14 @@ static void ask_nms_of_lists(dnt_exam *exam, int number) {
     for (int picture = 0; picture < BATCH; picture++)
         found.counts[picture] = size.boxes / (picture + 1);
     dnt_box_lists device_kept = send_lists(exam, kept);
-    dnt_nms_rule rule = {OVERLAP, 0};
+    dnt_suppression host = {size.classes, {OVERLAP, 0}, NULL, number % 3 == 2}, device = host;
+    if (number % 4 == 2) {
+        host.thresholds = dnt_any_floats(exam, size.classes, 0, 0.5f);
+        device.thresholds = dnt_send(exam, host.thresholds, size.classes * sizeof(float));
+    }
     dnt_must(exam, exam->backend->detection->suppress(send_lists(exam, found), device_kept, BATCH,
-                                                      size.classes, rule, exam->stream));
-    dnt_must(exam, dnt_cpu_suppress(found, kept, BATCH, size.classes, rule, NULL));
+                                                      device, exam->stream));
+    dnt_must(exam, dnt_cpu_suppress(found, kept, BATCH, host, NULL));
     expect_lists(exam, device_kept, kept, -1);
 }
 

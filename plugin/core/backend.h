@@ -46,6 +46,14 @@ typedef struct {
 } dnt_decoding;
 
 typedef struct {
+    int classes;
+    dnt_nms_rule rule;
+    /* On the device, one a class; may be null. A box that is not above its own takes no part. */
+    const float *thresholds;
+    bool across_classes;
+} dnt_suppression;
+
+typedef struct {
     int capability;    /* such as 86 */
     bool tensor_cores; /* in the hardware */
     bool runs_fp16;    /* this build's fp16 kernels run there, though maybe slowly */
@@ -138,10 +146,10 @@ typedef struct {
     dnt_status (*activate_head)(const dnt_head_input *input, int batch, void *output,
                                 dnt_type output_type, dnt_stream stream);
     dnt_status (*decode)(const dnt_decoding *decoding, dnt_stream stream);
-    /* NMS within each picture and class. Appends the survivors to `kept` in no fixed order. Skips a
-     * picture whose list has overrun. */
-    dnt_status (*suppress)(dnt_box_lists found, dnt_box_lists kept, int batch, int classes,
-                           dnt_nms_rule rule, dnt_stream stream);
+    /* NMS within each picture. Appends the survivors to `kept` in no fixed order. Skips a picture
+     * whose list has overrun. */
+    dnt_status (*suppress)(dnt_box_lists found, dnt_box_lists kept, int batch, dnt_suppression how,
+                           dnt_stream stream);
 } dnt_detection_table;
 
 /* As in darknet_turbo_ops.h. */

@@ -8,7 +8,8 @@ typedef struct {
 } dnt_outcome;
 
 struct dnt_detector {
-    dnt_options options; /* with the mode that was chosen */
+    dnt_options options;                   /* with the mode that was chosen */
+    dnt_class_threshold *class_thresholds; /* the list that they point to */
     dnt_model *model;
     dnt_pipeline pipeline;
     dnt_feed feeds[2]; /* one is loaded while the other's batch runs */

@@ -34,7 +34,19 @@ dnt_status dnt_choose_backend(dnt_options *options, const dnt_backend **backend)
     return DNT_OK;
 }
 
+/* Queues and shared detectors read the list after the caller's may have gone. */
+static dnt_status keep_class_thresholds(dnt_detector *detector) {
+    dnt_options *options = &detector->options;
+    size_t bytes = options->class_threshold_count * sizeof(dnt_class_threshold);
+    if (bytes == 0) return DNT_OK;
+    if (!(detector->class_thresholds = malloc(bytes))) return DNT_OUT_OF_MEMORY;
+    options->class_thresholds =
+        memcpy(detector->class_thresholds, options->class_thresholds, bytes);
+    return DNT_OK;
+}
+
 static dnt_status equip(dnt_detector *detector) {
+    DNT_TRY(keep_class_thresholds(detector));
     const dnt_backend *backend = detector->model->backend;
     int batch = detector->options.batch;
     DNT_TRY(dnt_pipeline_open(&detector->pipeline, detector->model, &detector->options));
@@ -163,6 +175,7 @@ void dnt_close(dnt_detector *detector) {
             dnt_feed_close(&detector->feeds[i]);
         backend->device->restore(callers_device);
     }
+    free(detector->class_thresholds);
     free(detector->frames);
     free(detector->boxes);
     free(detector->outcomes);

@@ -5,6 +5,24 @@
 
 #include <string.h>
 
+static bool is_fraction(float value) {
+    return value >= 0 && value <= 1;
+}
+
+static dnt_status check_thresholds(const dnt_options *options) {
+    if (!is_fraction(options->threshold) || !is_fraction(options->overlap))
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "threshold and overlap must be from 0 to 1");
+    int count = options->class_threshold_count;
+    if (count < 0 || (count > 0 && !options->class_thresholds))
+        return DNT_FAIL(DNT_BAD_ARGUMENT,
+                        "the class thresholds are null, or their count is negative");
+    for (int i = 0; i < count; i++)
+        if (!is_fraction(options->class_thresholds[i].threshold))
+            return DNT_FAIL(DNT_BAD_ARGUMENT, "the threshold of class %d must be from 0 to 1",
+                            options->class_thresholds[i].class_id);
+    return DNT_OK;
+}
+
 dnt_status dnt_take_options(const dnt_options *given, dnt_options *options) {
     enum { FIRST_SIZE = offsetof(dnt_options, overlap) + sizeof(float) };
     if (!given) return DNT_OK;
@@ -17,9 +35,7 @@ dnt_status dnt_take_options(const dnt_options *given, dnt_options *options) {
     if ((unsigned)options->mode > DNT_CPU || (unsigned)options->fit > DNT_LETTERBOX ||
         (unsigned)options->resize > DNT_RESIZE_OPENCV)
         return DNT_FAIL(DNT_BAD_ARGUMENT, "unknown mode, fit or resize in the options");
-    if (!(options->threshold >= 0 && options->threshold <= 1 && options->overlap >= 0 &&
-          options->overlap <= 1))
-        return DNT_FAIL(DNT_BAD_ARGUMENT, "threshold and overlap must be from 0 to 1");
+    DNT_TRY(check_thresholds(options));
     if (options->width < 0 || options->height < 0 || options->device < 0)
         return DNT_FAIL(DNT_BAD_ARGUMENT, "width, height and device must not be negative");
     return DNT_OK;

@@ -26,19 +26,55 @@ static size_t count_bytes(const dnt_pipeline *pipeline) {
     return 2 * sizeof(int) * pipeline->network->batch;
 }
 
+static dnt_status fill_thresholds(dnt_pipeline *pipeline, const dnt_options *options,
+                                  float *table) {
+    const dnt_network *network = pipeline->network;
+    int classes = pipeline->nms.classes;
+    for (int c = 0; c < classes; c++)
+        table[c] = options->threshold;
+    for (int i = 0; i < options->class_threshold_count; i++) {
+        dnt_class_threshold own = options->class_thresholds[i];
+        if (own.class_id < 0 || own.class_id >= classes)
+            return DNT_FAIL(DNT_BAD_ARGUMENT, "class %d is not one of the cfg's, 0 to %d",
+                            own.class_id, classes - 1);
+        table[own.class_id] = own.threshold;
+        pipeline->threshold = dnt_lesser(pipeline->threshold, own.threshold);
+    }
+    /* A head without a logistic can score above 1. */
+    for (int c = 0; c < classes; c++)
+        if (table[c] == 1) table[c] = INFINITY;
+    void *on_device;
+    DNT_TRY(
+        network->backend->memory->allocate(DNT_DEVICE_MEMORY, classes * sizeof *table, &on_device));
+    pipeline->nms.thresholds = on_device;
+    DNT_TRY(
+        network->backend->memory->copy(on_device, table, classes * sizeof *table, network->stream));
+    return network->backend->streams->finish(network->stream);
+}
+
+static dnt_status set_class_thresholds(dnt_pipeline *pipeline, const dnt_options *options) {
+    float *table = calloc(pipeline->nms.classes, sizeof *table);
+    dnt_status status = table ? fill_thresholds(pipeline, options, table) : DNT_OUT_OF_MEMORY;
+    free(table);
+    return status;
+}
+
 dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, const dnt_options *options) {
     const dnt_graph *graph = &model->graph;
     *pipeline = (dnt_pipeline){
         .keep_fp16 = options->keep_fp16,
         .listener = dnt_listener_of(options),
         .threshold = options->threshold,
-        .rule = {options->overlap < 1 ? options->overlap : INFINITY, graph->nms_beta}};
+        .nms = {.rule = {options->overlap < 1 ? options->overlap : INFINITY, graph->nms_beta},
+                .across_classes = options->agnostic_nms}};
     if (graph->input.c != 1 && graph->input.c != 3 && graph->input.c != 4)
         return DNT_FAIL(DNT_UNSUPPORTED, "pictures fill 1, 3 or 4 channels, but the network has %d",
                         graph->input.c);
     dnt_target target;
     DNT_TRY(dnt_target_of(options, graph, model->backend, &target));
     DNT_TRY(dnt_network_open(model, target, &pipeline->listener, &pipeline->network));
+    pipeline->nms.classes = pipeline->network->heads->head.classes;
+    if (options->class_threshold_count) DNT_TRY(set_class_thresholds(pipeline, options));
     pipeline->fitting = (dnt_fitting){
         target.width, target.height,
         options->fit == DNT_FIT_AS_CFG ? graph->letterbox : options->fit == DNT_LETTERBOX,
@@ -64,6 +100,7 @@ void dnt_pipeline_close(dnt_pipeline *pipeline) {
     dnt_network_close(pipeline->resting);
     backend->memory->release(DNT_DEVICE_MEMORY, pipeline->found.boxes);
     backend->memory->release(DNT_DEVICE_MEMORY, pipeline->found.counts);
+    backend->memory->release(DNT_DEVICE_MEMORY, (void *)pipeline->nms.thresholds);
     backend->memory->release(DNT_PINNED_MEMORY, pipeline->kept.boxes);
     backend->memory->release(DNT_PINNED_MEMORY, pipeline->counts);
     free(pipeline->inputs);
@@ -94,7 +131,7 @@ static dnt_status queue_boxes(const dnt_pipeline *pipeline) {
     DNT_TRY(backend->memory->clear(pipeline->found.counts, count_bytes(pipeline), stream));
     DNT_TRY(backend->detection->decode(&decoding, stream));
     DNT_TRY(backend->detection->suppress(pipeline->found, pipeline->kept, pipeline->count,
-                                         network->heads->head.classes, pipeline->rule, stream));
+                                         pipeline->nms, stream));
     return backend->memory->copy(pipeline->counts, pipeline->found.counts, count_bytes(pipeline),
                                  stream);
 }

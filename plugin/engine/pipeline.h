@@ -11,8 +11,8 @@ typedef struct {
     bool keep_fp16;
     dnt_listener listener;
     dnt_fitting fitting;
-    float threshold;
-    dnt_nms_rule rule;
+    float threshold; /* the lowest of any class */
+    dnt_suppression nms;
 
     int count; /* of the batch's pictures */
     dnt_input *inputs;

@@ -172,9 +172,9 @@ TEST(gpu_nms_of_decoded_boxes) {
     const dnt_backend *gpu = need_gpu();
     for (int i = 0; i < cases(15); i++) {
         int batch = PICK(1, 3),
-            capacity = i == 1   ? 14000
-                       : i == 0 ? 500
-                                : PICK(1, 40, 2048, 5000),
+            capacity = i == 1 || i == 2 ? 14000
+                       : i == 0         ? 500
+                                        : PICK(1, 40, 2048, 5000),
             classes = i < 2 ? 3 : PICK(1, 3, 80);
         dnt_box_lists found = host_lists(batch, capacity), kept = host_lists(batch, capacity),
                       device_kept = lists_to_device(kept, batch);
@@ -188,12 +188,22 @@ TEST(gpu_nms_of_decoded_boxes) {
                                        1,
                                        random_int(0, classes - 1),
                                        batch * capacity - b};
+            /* One box for two classes with one score, which only the class can order. */
+            if (classes > 1 && b % 2) {
+                found.boxes[b] = found.boxes[b - 1];
+                found.boxes[b].class_id = (found.boxes[b].class_id + 1) % classes;
+            }
         }
         for (int picture = 0; picture < batch; picture++)
             found.counts[picture] = picture ? random_int(0, capacity + 1) : capacity;
-        OK(dnt_cpu_suppress(found, kept, batch, classes, (dnt_nms_rule){0.45f, 0}, NULL));
-        OK(gpu->detection->suppress(lists_to_device(found, batch), device_kept, batch, classes,
-                                    (dnt_nms_rule){0.45f, 0}, NULL));
+        dnt_suppression host = {classes, {0.45f, 0}, NULL, i % 3 == 2}, device = host;
+        if (i % 2 && capacity > 1) {
+            host.thresholds = random_floats(classes, 0, 0.6f);
+            device.thresholds = to_device(host.thresholds, classes * sizeof(float));
+        }
+        OK(dnt_cpu_suppress(found, kept, batch, host, NULL));
+        OK(gpu->detection->suppress(lists_to_device(found, batch), device_kept, batch, device,
+                                    NULL));
         CHECK(kept.counts[0] > 0);
         for (int picture = 0; picture < batch; picture++)
             check_same_lists(device_kept, kept, picture, -1);

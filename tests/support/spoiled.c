@@ -72,10 +72,10 @@ static dnt_status decode(const dnt_decoding *decoding, dnt_stream stream) {
     return real->detection->decode(&stricter, stream);
 }
 
-static dnt_status suppress(dnt_box_lists found, dnt_box_lists kept, int batch, int classes,
-                           dnt_nms_rule rule, dnt_stream stream) {
-    if (is_broken("nms of lists")) rule.overlap += 0.01f;
-    return real->detection->suppress(found, kept, batch, classes, rule, stream);
+static dnt_status suppress(dnt_box_lists found, dnt_box_lists kept, int batch, dnt_suppression how,
+                           dnt_stream stream) {
+    if (is_broken("nms of lists")) how.rule.overlap += 0.01f;
+    return real->detection->suppress(found, kept, batch, how, stream);
 }
 
 static dnt_status nms_sort(const float *boxes, float *scores, int count, int classes, float overlap,

@@ -50,6 +50,11 @@ DNT_FORMULA float dnt_iou(dnt_rect a, dnt_rect b) {
     return shared / (dnt_product(a.w, a.h) + dnt_product(b.w, b.h) - shared);
 }
 
+/* Of two decoded boxes with equal scores, the one with the lower rank is better. */
+DNT_FORMULA int64_t dnt_rank_of(const dnt_box *box) {
+    return (int64_t)box->origin << 32 | box->class_id;
+}
+
 /* See dnt_nms_sort. */
 typedef struct {
     float overlap, beta;

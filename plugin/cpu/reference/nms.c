@@ -7,13 +7,14 @@
 typedef struct {
     dnt_rect rect;
     float score;
-    int rank;  /* of equal scores, the lower is better */
-    int index; /* for the caller */
+    int64_t rank; /* of equal scores, the lower is better */
+    int index;    /* for the caller */
 } contender;
 
 static int best_first(const void *first, const void *second) {
     const contender *a = first, *b = second;
-    return a->score != b->score ? (a->score > b->score ? -1 : 1) : a->rank - b->rank;
+    if (a->score != b->score) return a->score > b->score ? -1 : 1;
+    return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
 /* Reorders them so that the survivors come first, and returns how many those are. */
@@ -65,21 +66,23 @@ dnt_status dnt_cpu_nms_obj(const float *boxes, float *objectness, float *scores,
                             classes);
 }
 
-dnt_status dnt_cpu_suppress(dnt_box_lists found, dnt_box_lists kept, int batch, int classes,
-                            dnt_nms_rule rule, dnt_stream stream) {
+dnt_status dnt_cpu_suppress(dnt_box_lists found, dnt_box_lists kept, int batch, dnt_suppression how,
+                            dnt_stream stream) {
     contender *contenders = calloc(found.capacity, sizeof *contenders);
     if (!contenders) return DNT_OUT_OF_MEMORY;
+    int contests = how.across_classes ? 1 : how.classes;
     for (size_t picture = 0; picture < (size_t)batch; picture++) {
         const dnt_box *boxes = found.boxes + picture * found.capacity;
-        for (int c = 0; c < classes && found.counts[picture] <= found.capacity; c++) {
+        for (int c = 0; c < contests && found.counts[picture] <= found.capacity; c++) {
             int entered = 0;
             for (int i = 0; i < found.counts[picture]; i++) {
                 dnt_box box = boxes[i];
-                if (box.class_id == c)
+                if ((how.across_classes || box.class_id == c) &&
+                    (!how.thresholds || box.score > how.thresholds[box.class_id]))
                     contenders[entered++] = (contender){
-                        {box.x, box.y, box.width, box.height}, box.score, box.origin, i};
+                        {box.x, box.y, box.width, box.height}, box.score, dnt_rank_of(&box), i};
             }
-            int survivors = contest(contenders, entered, rule);
+            int survivors = contest(contenders, entered, how.rule);
             for (int i = 0; i < survivors; i++)
                 kept.boxes[picture * kept.capacity + kept.counts[picture]++] =
                     boxes[contenders[i].index];

@@ -33,8 +33,8 @@ dnt_status dnt_cpu_import_planes(const void *planes, dnt_tensor input, dnt_strea
 dnt_status dnt_cpu_activate_head(const dnt_head_input *input, int batch, void *output,
                                  dnt_type output_type, dnt_stream stream);
 dnt_status dnt_cpu_decode(const dnt_decoding *decoding, dnt_stream stream);
-dnt_status dnt_cpu_suppress(dnt_box_lists found, dnt_box_lists kept, int batch, int classes,
-                            dnt_nms_rule rule, dnt_stream stream);
+dnt_status dnt_cpu_suppress(dnt_box_lists found, dnt_box_lists kept, int batch, dnt_suppression how,
+                            dnt_stream stream);
 
 __typeof__(dnt_cast) dnt_cpu_cast;
 __typeof__(dnt_resize) dnt_cpu_resize;
