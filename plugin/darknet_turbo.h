@@ -130,12 +130,18 @@ typedef struct {
     const dnt_class_threshold *class_thresholds;
     int class_threshold_count;
     int agnostic_nms; /* a box also drops weaker ones of other classes */
+    /* For small objects in large pictures. The network sees overlapping tiles and then the whole
+     * picture, and their boxes are merged and clipped. Each tile counts as a picture of the batch,
+     * so on a GPU raise `batch` to about 32. */
+    int tiles;
+    int tile_width, tile_height; /* in the picture's pixels; 0 is the size of the network's input */
+    float tile_overlap;          /* the share of a tile that its neighbour has too, up to 0.9 */
 } dnt_options;
 
 #define DNT_DEFAULT_OPTIONS                                                                        \
     {                                                                                              \
         sizeof(dnt_options), DNT_AUTO, 0, 1, 0, 0, DNT_FIT_AS_CFG, 0.25f, 0.45f, NULL, NULL, 0, 0, \
-            0, NULL, NULL, 0, DNT_RESIZE_DARKNET, NULL, 0, 0                                       \
+            0, NULL, NULL, 0, DNT_RESIZE_DARKNET, NULL, 0, 0, 0, 0, 0, 0.2f                        \
     }
 
 /* One byte a sample. YUV is BT.601 with video range, as OpenCV reads it. */
@@ -202,7 +208,8 @@ typedef struct {
     float score;
     float objectness;
     int class_id;
-    int origin; /* numbers the cell and anchor: one box found for several classes repeats it */
+    int origin; /* numbers the tile, cell and anchor: one box found for several classes repeats it
+                 */
 } dnt_box;
 
 typedef struct dnt_detector dnt_detector;

@@ -25,7 +25,7 @@ extern "C" {
  * fields. */
 typedef struct {
     size_t size;  /* sizeof(dnt_queue_options) as the caller was compiled */
-    int batch;    /* the most frames that a card takes at once: 16, and 1 on the CPU */
+    int batch;    /* the most frames that a card takes at once: 16, or 32 tiles; 1 on the CPU */
     int capacity; /* the most frames submitted and not yet received: four batches a card */
     /* CUDA indices; by default the detector's card. On the CPU the count alone is read, as the
      * most batches that run at once; by default dnt_threads(). */
@@ -51,7 +51,8 @@ enum { DNT_FOREVER = -1, DNT_ANY_TAG = -1 };
  * frame will have exactly one result, and otherwise none. `tag` is any number from 0 up.
  *
  * Pixels in host memory may be reused as soon as this returns. Pixels on a card must stay until the
- * result, and that card runs them. */
+ * result, and that card runs them. With tiles, a frame of several batches also waits until the card
+ * has taken all but the last few, whatever `milliseconds` is. */
 DNT_API dnt_status dnt_queue_submit(dnt_queue *queue, const dnt_frame *frame, long long tag,
                                     int milliseconds);
 

@@ -4,6 +4,7 @@
 #include "engine/layer_outputs.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static dnt_status enter(dnt_detector *detector) {
     if (!detector) return DNT_FAIL(DNT_BAD_ARGUMENT, "the detector is null");
@@ -22,19 +23,13 @@ static dnt_status leave(dnt_detector *detector, dnt_status status) {
     return status;
 }
 
-/* The caller's pictures, or else its frames. */
-typedef struct {
-    const dnt_picture *pictures;
-    const dnt_frame *frames;
-    int count;
-} call;
-
-static dnt_frame frame_at(call given, int index) {
-    return given.frames ? given.frames[index] : dnt_frame_of(given.pictures[index]);
+static dnt_frame frame_at(const dnt_call *call, size_t index) {
+    return call->frames ? call->frames[index] : dnt_frame_of(call->pictures[index]);
 }
 
 static dnt_status check_frame(const dnt_detector *detector, const dnt_frame *frame) {
-    return dnt_check_frame(frame, detector->model->backend->is_gpu);
+    return dnt_check_tiled_frame(frame, detector->model->backend->is_gpu,
+                                 detector->pipeline.tiling);
 }
 
 static bool is_running(const dnt_detector *detector) {
@@ -45,7 +40,7 @@ static dnt_status select_card(const dnt_detector *detector) {
     return detector->model->backend->device->select(detector->model->device);
 }
 
-static dnt_status check_call(const dnt_detector *detector, call given) {
+static dnt_status check_call(const dnt_detector *detector, dnt_call given) {
     if (is_running(detector))
         return DNT_FAIL(DNT_BUSY, "the pictures submitted before have not been collected");
     if (given.count < 0 || (given.count > 0 && !given.pictures && !given.frames))
@@ -67,14 +62,31 @@ static size_t first_box(const dnt_detector *detector, size_t picture) {
     return picture ? detector->outcomes[picture - 1].end : 0;
 }
 
-/* With room for its boxes. */
-static dnt_status add_outcome(dnt_detector *detector, dnt_outcome outcome, int count) {
-    outcome.end = first_box(detector, detector->pictures) + count;
+static dnt_status add_outcome(dnt_detector *detector, dnt_outcome outcome, const dnt_box *boxes,
+                              int count) {
+    size_t first = first_box(detector, detector->pictures);
+    outcome.end = first + count;
     DNT_TRY(reserve((void **)&detector->boxes, &detector->box_room, outcome.end, sizeof(dnt_box)));
     DNT_TRY(reserve((void **)&detector->outcomes, &detector->picture_room, detector->pictures,
                     sizeof outcome));
+    if (count) memcpy(detector->boxes + first, boxes, count * sizeof *boxes);
     detector->outcomes[detector->pictures++] = outcome;
     return DNT_OK;
+}
+
+/* The last crop of a picture gives it its outcome. */
+static dnt_status take_crop(dnt_detector *detector, int index) {
+    const dnt_pipeline *pipeline = &detector->pipeline;
+    dnt_findings *findings = &detector->findings;
+    if (dnt_findings_are_whole(findings)) {
+        dnt_frame frame = frame_at(&detector->call, detector->pictures);
+        dnt_findings_begin(findings, dnt_grid_of(&frame, pipeline->tiling));
+    }
+    DNT_TRY(dnt_findings_take(findings, pipeline, index));
+    if (!dnt_findings_are_whole(findings)) return DNT_OK;
+    DNT_TRY(dnt_findings_settle(findings, pipeline));
+    dnt_outcome outcome = {.status = findings->is_not_finite ? DNT_NOT_FINITE : DNT_OK};
+    return add_outcome(detector, outcome, findings->boxes, findings->count);
 }
 
 static dnt_status gather(dnt_detector *detector) {
@@ -83,20 +95,10 @@ static dnt_status gather(dnt_detector *detector) {
     if (detector->options.on_layer)
         DNT_TRY(dnt_report_layers(pipeline->network, pipeline->count, (int)detector->pictures,
                                   &detector->options));
-    for (int i = 0, count; i < pipeline->count; i++) {
-        size_t first = first_box(detector, detector->pictures);
-        dnt_outcome outcome = {.status = dnt_pipeline_outcome(pipeline, i, &count)};
-        DNT_TRY(add_outcome(detector, outcome, count));
-        dnt_pipeline_copy_boxes(pipeline, i, detector->boxes + first);
-        dnt_sort_boxes(detector->boxes + first, count);
-    }
+    for (int i = 0; i < pipeline->count; i++)
+        DNT_TRY(take_crop(detector, i));
     dnt_pipeline_end_batch(pipeline, DNT_OK);
     return DNT_OK;
-}
-
-static dnt_status start(dnt_detector *detector, const dnt_feed *feed) {
-    DNT_TRY(dnt_pipeline_add(&detector->pipeline, feed));
-    return dnt_pipeline_start(&detector->pipeline);
 }
 
 /* After a failure, nothing of the call may stay on the card. */
@@ -120,34 +122,71 @@ static dnt_status conclude(dnt_detector *detector, dnt_status status) {
     return leave(detector, status);
 }
 
-/* Takes the valid frames from `first` on, up to a batch of them. Returns how many. */
-static int take_batch(dnt_detector *detector, call given, int first) {
+/* Takes the next crops, up to a batch of them or an invalid frame. Returns how many. */
+static int take_batch(dnt_detector *detector) {
+    dnt_call *call = &detector->call;
     int taken = 0;
-    for (; taken < dnt_min(given.count - first, detector->options.batch); taken++) {
-        detector->frames[taken] = frame_at(given, first + taken);
-        if (check_frame(detector, &detector->frames[taken])) break;
+    while (taken < detector->options.batch && call->next < call->count) {
+        dnt_frame frame = frame_at(call, call->next);
+        if (check_frame(detector, &frame)) break;
+        dnt_grid grid = dnt_grid_of(&frame, detector->pipeline.tiling);
+        while (taken < detector->options.batch && call->next_crop < grid.crops)
+            detector->frames[taken++] = dnt_cut_frame(frame, &grid, call->next_crop++);
+        if (call->next_crop < grid.crops) break;
+        call->next++;
+        call->next_crop = 0;
     }
     return taken;
 }
 
-static dnt_status submit(dnt_detector *detector, int count) {
+/* Loads a batch while the one before it runs, and starts it. A lone crop that the caller waits for
+ * is not uploaded. */
+static dnt_status advance(dnt_detector *detector, bool is_awaited) {
+    dnt_call *call = &detector->call;
+    dnt_feed *feed = &detector->feeds[call->turn];
+    call->turn ^= 1;
+    int taken = take_batch(detector);
+    bool is_lone = call->count == 1 && call->next == 1 && taken == 1 && !is_running(detector);
+    dnt_route route = is_awaited && is_lone ? DNT_READ_IN_PLACE : DNT_UPLOAD;
+    if (taken) DNT_TRY(dnt_feed_load(feed, detector->frames, taken, route, detector->uploads));
+    if (is_running(detector)) DNT_TRY(gather(detector));
+    if (!taken)
+        return add_outcome(
+            detector, (dnt_outcome){0, DNT_BAD_ARGUMENT, frame_at(call, call->next++)}, NULL, 0);
+    DNT_TRY(dnt_pipeline_add(&detector->pipeline, feed));
+    return dnt_pipeline_start(&detector->pipeline);
+}
+
+static void begin_call(dnt_detector *detector, dnt_call given) {
+    detector->call = given;
+    dnt_findings_begin(&detector->findings, (dnt_grid){0});
+}
+
+static dnt_status finish_call(dnt_detector *detector) {
     DNT_TRY(select_card(detector));
-    DNT_TRY(dnt_feed_load(detector->feeds, detector->frames, count, DNT_UPLOAD, detector->uploads));
-    return start(detector, detector->feeds);
+    while (detector->call.next < detector->call.count)
+        DNT_TRY(advance(detector, true));
+    return is_running(detector) ? gather(detector) : DNT_OK;
+}
+
+static dnt_status submit(dnt_detector *detector, dnt_call given) {
+    DNT_TRY(check_call(detector, given));
+    if (given.count < 1 || given.count > detector->options.batch)
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "%d pictures submitted to a detector with a batch of %d",
+                        given.count, detector->options.batch);
+    for (int i = 0; i < given.count; i++) {
+        dnt_frame frame = frame_at(&given, i);
+        DNT_TRY(name_picture(check_frame(detector, &frame), i));
+        detector->submitted[i] = given.pictures[i];
+    }
+    begin_call(detector, (dnt_call){.pictures = detector->submitted, .count = given.count});
+    DNT_TRY(select_card(detector));
+    return settle(detector, advance(detector, false));
 }
 
 dnt_status dnt_submit(dnt_detector *detector, const dnt_picture *pictures, int count) {
     DNT_TRY(enter(detector));
-    call given = {.pictures = pictures, .count = count};
-    dnt_status status = check_call(detector, given);
-    if (status == DNT_OK && (count < 1 || count > detector->options.batch))
-        status =
-            DNT_FAIL(DNT_BAD_ARGUMENT, "%d pictures submitted to a detector with a batch of %d",
-                     count, detector->options.batch);
-    if (status) return leave(detector, status);
-    int valid = take_batch(detector, given, 0);
-    return leave(detector, valid < count ? name_picture(DNT_BAD_ARGUMENT, valid)
-                                         : settle(detector, submit(detector, count)));
+    return leave(detector, submit(detector, (dnt_call){.pictures = pictures, .count = count}));
 }
 
 dnt_status dnt_collect(dnt_detector *detector) {
@@ -155,39 +194,24 @@ dnt_status dnt_collect(dnt_detector *detector) {
     detector->pictures = 0;
     if (!is_running(detector))
         return conclude(detector, DNT_FAIL(DNT_BAD_ARGUMENT, "nothing was submitted"));
-    dnt_status status = select_card(detector);
-    return conclude(detector, settle(detector, status ? status : gather(detector)));
+    return conclude(detector, settle(detector, finish_call(detector)));
 }
 
-/* Each batch is loaded while the one before it runs. */
-static dnt_status run_batches(dnt_detector *detector, call given) {
-    DNT_TRY(select_card(detector));
-    dnt_route route = given.count == 1 ? DNT_READ_IN_PLACE : DNT_UPLOAD;
-    for (int next = 0, turn = 0, taken; next < given.count; next += dnt_max(taken, 1), turn ^= 1) {
-        dnt_feed *feed = &detector->feeds[turn];
-        taken = take_batch(detector, given, next);
-        if (taken) DNT_TRY(dnt_feed_load(feed, detector->frames, taken, route, detector->uploads));
-        if (is_running(detector)) DNT_TRY(gather(detector));
-        DNT_TRY(taken ? start(detector, feed)
-                      : add_outcome(detector, (dnt_outcome){0, DNT_BAD_ARGUMENT, *detector->frames},
-                                    0));
-    }
-    return is_running(detector) ? gather(detector) : DNT_OK;
-}
-
-static dnt_status detect(dnt_detector *detector, call given) {
+static dnt_status detect(dnt_detector *detector, dnt_call given) {
     DNT_TRY(enter(detector));
     detector->pictures = 0;
     dnt_status status = check_call(detector, given);
-    return conclude(detector, status ? status : settle(detector, run_batches(detector, given)));
+    if (status) return conclude(detector, status);
+    begin_call(detector, given);
+    return conclude(detector, settle(detector, finish_call(detector)));
 }
 
 dnt_status dnt_detect(dnt_detector *detector, const dnt_picture *pictures, int count) {
-    return detect(detector, (call){.pictures = pictures, .count = count});
+    return detect(detector, (dnt_call){.pictures = pictures, .count = count});
 }
 
 dnt_status dnt_detect_frames(dnt_detector *detector, const dnt_frame *frames, int count) {
-    return detect(detector, (call){.frames = frames, .count = count});
+    return detect(detector, (dnt_call){.frames = frames, .count = count});
 }
 
 static bool has_picture(const dnt_detector *detector, int picture) {
@@ -211,7 +235,7 @@ dnt_status dnt_picture_status(const dnt_detector *detector, int picture) {
 }
 
 static dnt_status forward(dnt_detector *detector, const float *input, int count) {
-    DNT_TRY(check_call(detector, (call){0}));
+    DNT_TRY(check_call(detector, (dnt_call){0}));
     if (!input || count < 1 || count > detector->options.batch)
         return DNT_FAIL(DNT_BAD_ARGUMENT,
                         "the input is null, or its count is not from 1 to the batch of %d",

@@ -1,4 +1,5 @@
 #pragma once
+#include "engine/findings.h"
 #include "engine/heads.h"
 
 typedef struct {
@@ -7,6 +8,15 @@ typedef struct {
     dnt_frame refused; /* with DNT_BAD_ARGUMENT: kept to say why, and never read from */
 } dnt_outcome;
 
+/* The caller's pictures, or else its frames, and how far they have been taken into batches. */
+typedef struct {
+    const dnt_picture *pictures;
+    const dnt_frame *frames;
+    int count;
+    int next, next_crop;
+    int turn; /* of the feeds */
+} dnt_call;
+
 struct dnt_detector {
     dnt_options options;                   /* with the mode that was chosen */
     dnt_class_threshold *class_thresholds; /* the list that they point to */
@@ -14,7 +24,10 @@ struct dnt_detector {
     dnt_pipeline pipeline;
     dnt_feed feeds[2]; /* one is loaded while the other's batch runs */
     dnt_stream uploads;
-    dnt_frame *frames; /* room for a batch */
+    dnt_frame *frames;      /* room for a batch */
+    dnt_picture *submitted; /* the same */
+    dnt_call call;
+    dnt_findings findings; /* of the picture that is being gathered */
     atomic_flag busy;
     void *callers_device; /* with keep_current_device, during a call */
     dnt_status failure;   /* of the whole of the latest detect or collect */

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     BYTES_IN_PART = 64 << 10,
@@ -15,7 +16,10 @@ enum {
 
 typedef enum { STAYS, STAGED, UPLOADED_WHOLE } handling;
 
+/* The pixels of inputs that follow each other. */
 typedef struct dnt_parcel {
+    int first, count;
+    dnt_crop area;
     handling handling;
     dnt_source whole, thin; /* in the caller's memory, and in `staged` */
     size_t offset, bytes;   /* in `uploaded`, and for a staged one in `staged` too */
@@ -78,6 +82,53 @@ static void plan_parcel(const dnt_backend *backend, const dnt_frame *frame, dnt_
     p->bands_left = p->handling == STAGED ? DNT_BANDS : 0;
 }
 
+static bool are_crops_of_one_picture(const dnt_frame *a, const dnt_frame *b) {
+    return dnt_has_crop(a) && dnt_has_crop(b) && !memcmp(a->planes, b->planes, sizeof a->planes) &&
+           !memcmp(a->pitches, b->pitches, sizeof a->pitches) && a->width == b->width &&
+           a->height == b->height && a->format == b->format && a->on_device == b->on_device &&
+           a->stream == b->stream && a->event == b->event;
+}
+
+static dnt_crop enclose(dnt_crop a, dnt_crop b) {
+    int left = dnt_min(a.left, b.left), top = dnt_min(a.top, b.top);
+    return (dnt_crop){left, top, dnt_max(a.left + a.width, b.left + b.width) - left,
+                      dnt_max(a.top + a.height, b.top + b.height) - top};
+}
+
+/* Makes the last two parcels one, unless the area around both has more bytes than they have. Tiles
+ * thus grow into rows, and rows into a block. */
+static bool join_last_parcels(dnt_feed *feed, const dnt_frame *frames, dnt_route route) {
+    if (feed->parcel_count < 2) return false;
+    parcel *second = &feed->parcels[feed->parcel_count - 1], *first = second - 1;
+    dnt_frame both = frames[first->first];
+    if (!are_crops_of_one_picture(&both, &frames[second->first])) return false;
+    both.crop = enclose(first->area, second->area);
+    /* Fitted to its own size, nothing of it is thinned. */
+    dnt_fitting as_it_is = {.width = both.crop.width, .height = both.crop.height};
+    parcel joined = {.first = first->first,
+                     .count = first->count + second->count,
+                     .area = both.crop,
+                     .whole = dnt_input_of(&both, as_it_is).source};
+    plan_parcel(feed->backend, &both, route, &joined);
+    if (joined.bytes > first->bytes + second->bytes) return false;
+    *first = joined;
+    feed->parcel_count--;
+    return true;
+}
+
+static void pack_parcels(dnt_feed *feed, const dnt_frame *frames, dnt_route route) {
+    feed->parcel_count = 0;
+    for (int i = 0; i < feed->count; i++) {
+        feed->inputs[i] = dnt_input_of(&frames[i], feed->fitting);
+        parcel *p = &feed->parcels[feed->parcel_count++];
+        *p = (parcel){
+            .first = i, .count = 1, .area = frames[i].crop, .whole = feed->inputs[i].source};
+        plan_parcel(feed->backend, &frames[i], route, p);
+        while (join_last_parcels(feed, frames, route)) {
+        }
+    }
+}
+
 /* Whoever reads the pixels first has to wait for the frame's stream and event. */
 static dnt_status wait_for_pixels(dnt_feed *feed, const dnt_frame *frame, bool on_host,
                                   dnt_stream uploads) {
@@ -115,23 +166,37 @@ static dnt_status upload_whole(const loading *job, const parcel *p, dnt_source *
     return DNT_OK;
 }
 
-static dnt_status send_parcel(const loading *job, int index) {
+/* Each input keeps its place within the parcel's area. */
+static void point_inputs_at(const dnt_source *copy, const parcel *p, dnt_input *inputs) {
+    for (dnt_input *input = inputs + p->first; input < inputs + p->first + p->count; input++)
+        for (int plane = 0; plane < dnt_plane_count(copy->format); plane++) {
+            dnt_plane *own = &input->source.planes[plane], from = p->whole.planes[plane];
+            ptrdiff_t offset = own->start - from.start;
+            *own = copy->planes[plane];
+            own->start += offset / from.pitch * own->pitch + offset % from.pitch;
+        }
+}
+
+static dnt_status send_parcel(const loading *job, const parcel *p) {
     dnt_feed *feed = job->feed;
-    const parcel *p = &feed->parcels[index];
-    dnt_source *source = &feed->inputs[index].source;
-    if (p->handling == STAGED) *source = p->thin;
-    if (p->handling == STAYS || !job->uploads) return DNT_OK;
-    feed->must_wait = true;
-    if (p->handling == UPLOADED_WHOLE) return upload_whole(job, p, source);
-    char *target = feed->uploaded.start + p->offset;
-    dnt_place_planes(source, target);
-    return feed->backend->memory->copy(target, p->thin.planes->start, p->bytes, job->stream);
+    if (p->handling == STAYS) return DNT_OK;
+    dnt_source copy = p->thin;
+    feed->must_wait |= job->uploads;
+    if (p->handling == UPLOADED_WHOLE) {
+        DNT_TRY(upload_whole(job, p, &copy));
+    } else if (job->uploads) {
+        char *target = feed->uploaded.start + p->offset;
+        dnt_place_planes(&copy, target);
+        DNT_TRY(feed->backend->memory->copy(target, p->thin.planes->start, p->bytes, job->stream));
+    }
+    point_inputs_at(&copy, p, feed->inputs);
+    return DNT_OK;
 }
 
 static void send_finished_parcels(loading *job) {
-    while (job->status == DNT_OK && job->sent < job->feed->count &&
+    while (job->status == DNT_OK && job->sent < job->feed->parcel_count &&
            job->feed->parcels[job->sent].bands_left == 0)
-        job->status = send_parcel(job, job->sent++);
+        job->status = send_parcel(job, &job->feed->parcels[job->sent++]);
 }
 
 /* The bands are counted through all the parcels. */
@@ -149,7 +214,7 @@ static void stage_bands(void *context, size_t first, size_t end) {
 
 static dnt_status make_room(dnt_feed *feed, bool uploads) {
     size_t staged = 0, uploaded = 0;
-    for (parcel *p = feed->parcels; p < feed->parcels + feed->count; p++) {
+    for (parcel *p = feed->parcels; p < feed->parcels + feed->parcel_count; p++) {
         p->offset = uploaded;
         uploaded += p->bytes;
         if (p->handling == STAGED) staged += p->bytes;
@@ -157,7 +222,7 @@ static dnt_status make_room(dnt_feed *feed, bool uploads) {
     if (uploads) DNT_TRY(dnt_reserve(feed->backend, DNT_DEVICE_MEMORY, uploaded, &feed->uploaded));
     DNT_TRY(dnt_reserve(feed->backend, DNT_PINNED_MEMORY, staged, &feed->staged));
     const char *next = feed->staged.start;
-    for (parcel *p = feed->parcels; p < feed->parcels + feed->count; p++) {
+    for (parcel *p = feed->parcels; p < feed->parcels + feed->parcel_count; p++) {
         if (p->handling != STAGED) continue;
         dnt_place_planes(&p->thin, next);
         next += p->bytes;
@@ -168,14 +233,11 @@ static dnt_status make_room(dnt_feed *feed, bool uploads) {
 static dnt_status load(dnt_feed *feed, const dnt_frame *frames, dnt_route route,
                        dnt_stream uploads) {
     const dnt_backend *backend = feed->backend;
-    size_t bytes_read = 0, bands = (size_t)feed->count * DNT_BANDS;
+    pack_parcels(feed, frames, route);
+    size_t bytes_read = 0, bands = (size_t)feed->parcel_count * DNT_BANDS;
     bool reads_callers_memory = false;
-    for (int i = 0; i < feed->count; i++) {
-        parcel *p = &feed->parcels[i];
-        feed->inputs[i] = dnt_input_of(&frames[i], feed->fitting);
-        p->whole = feed->inputs[i].source;
-        plan_parcel(backend, &frames[i], route, p);
-        DNT_TRY(wait_for_pixels(feed, &frames[i], p->handling == STAGED, uploads));
+    for (const parcel *p = feed->parcels; p < feed->parcels + feed->parcel_count; p++) {
+        DNT_TRY(wait_for_pixels(feed, &frames[p->first], p->handling == STAGED, uploads));
         if (p->handling == STAGED) bytes_read += dnt_bytes_read(&p->whole, &p->thin);
         reads_callers_memory |= p->handling == UPLOADED_WHOLE;
     }

@@ -1,5 +1,6 @@
 /* Brings the frames of one batch to where the kernels can read them. Frames in ordinary memory are
  * thinned into pinned memory on several cores, and each is uploaded while the next ones are copied.
+ * Crops of one picture that overlap, as tiles do, share one copy.
  * For one thread at a time, which has the card current. */
 #pragma once
 #include "core/backend.h"
@@ -22,6 +23,7 @@ typedef struct {
     dnt_event ready;   /* they must follow this, */
     bool must_wait;    /* if this is set */
     struct dnt_parcel *parcels;
+    int parcel_count;
     dnt_scratch staged, uploaded;
 } dnt_feed;
 

@@ -41,8 +41,12 @@ static plane_place place_of(const dnt_frame *frame, int wanted) {
     return place;
 }
 
-static bool is_cropped(dnt_crop crop) {
-    return crop.left || crop.top || crop.width || crop.height;
+bool dnt_has_crop(const dnt_frame *frame) {
+    return frame->crop.left || frame->crop.top || frame->crop.width || frame->crop.height;
+}
+
+dnt_crop dnt_crop_of(const dnt_frame *frame) {
+    return dnt_has_crop(frame) ? frame->crop : (dnt_crop){0, 0, frame->width, frame->height};
 }
 
 static dnt_status check_layout(const dnt_frame *frame) {
@@ -87,7 +91,7 @@ dnt_status dnt_check_frame(const dnt_frame *frame, bool on_gpu) {
     if ((unsigned)frame->matrix > DNT_BT709)
         return DNT_FAIL(DNT_BAD_ARGUMENT, "matrix %d is unknown", frame->matrix);
     dnt_crop crop = frame->crop;
-    if (is_cropped(crop) &&
+    if (dnt_has_crop(frame) &&
         (crop.left < 0 || crop.top < 0 || crop.width < 1 || crop.height < 1 ||
          crop.width > frame->width - crop.left || crop.height > frame->height - crop.top))
         return DNT_FAIL(DNT_BAD_ARGUMENT, "a crop of %dx%d at %d, %d is empty or not within %dx%d",
@@ -129,8 +133,7 @@ static dnt_source source_of(const dnt_frame *frame, dnt_crop crop, dnt_fitting f
 }
 
 dnt_input dnt_input_of(const dnt_frame *frame, dnt_fitting fitting) {
-    dnt_crop crop =
-        is_cropped(frame->crop) ? frame->crop : (dnt_crop){0, 0, frame->width, frame->height};
+    dnt_crop crop = dnt_crop_of(frame);
     float width = (float)frame->width, height = (float)frame->height;
     return (dnt_input){source_of(frame, crop, fitting),
                        crop.width < frame->width || crop.height < frame->height,

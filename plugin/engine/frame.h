@@ -11,6 +11,10 @@ dnt_status dnt_check_frame_size(size_t size);
 /* Reads no pixel. */
 dnt_status dnt_check_frame(const dnt_frame *frame, bool on_gpu);
 
+bool dnt_has_crop(const dnt_frame *frame);
+/* Its crop, or else the whole. */
+dnt_crop dnt_crop_of(const dnt_frame *frame);
+
 /* The network's input, and how frames are fitted into it. */
 typedef struct {
     int width, height;

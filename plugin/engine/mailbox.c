@@ -28,8 +28,11 @@ dnt_job *dnt_remove_job(dnt_jobs *jobs, long long tag) {
 }
 
 void dnt_result_free(dnt_result *result) {
-    if (result) free(((dnt_job *)result)->owned);
-    free(result);
+    dnt_job *job = (dnt_job *)result;
+    if (!job) return;
+    free(job->findings.boxes);
+    free(job->error);
+    free(job);
 }
 
 static void open_condition(pthread_cond_t *condition) {

@@ -1,7 +1,7 @@
 /* A queue's bound, and its results until they are received. For any number of threads. */
 #pragma once
-#include "core/status.h"
 #include "darknet_turbo_queue.h"
+#include "engine/findings.h"
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -9,8 +9,9 @@
 /* One frame from submission to its receiver, who sees only the start. */
 typedef struct dnt_job {
     dnt_result result;
-    void *owned; /* its boxes or its error */
-    struct dnt_slot *slot;
+    dnt_findings findings;
+    char *error;
+    int parts_out; /* its slots that are waiting or running */
     struct dnt_job *next;
 } dnt_job;
 

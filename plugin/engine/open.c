@@ -53,7 +53,9 @@ static dnt_status equip(dnt_detector *detector) {
     for (int i = 0; i < 2; i++)
         DNT_TRY(dnt_feed_open(&detector->feeds[i], backend, detector->pipeline.fitting, batch));
     detector->frames = calloc(batch, sizeof *detector->frames);
-    return detector->frames ? backend->streams->open(&detector->uploads) : DNT_OUT_OF_MEMORY;
+    detector->submitted = calloc(batch, sizeof *detector->submitted);
+    if (!detector->frames || !detector->submitted) return DNT_OUT_OF_MEMORY;
+    return backend->streams->open(&detector->uploads);
 }
 
 dnt_status dnt_open_model(dnt_model *model, const dnt_options *options, dnt_detector **detector) {
@@ -177,6 +179,8 @@ void dnt_close(dnt_detector *detector) {
     }
     free(detector->class_thresholds);
     free(detector->frames);
+    free(detector->submitted);
+    free(detector->findings.boxes);
     free(detector->boxes);
     free(detector->outcomes);
     free(detector);

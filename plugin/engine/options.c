@@ -23,6 +23,19 @@ static dnt_status check_thresholds(const dnt_options *options) {
     return DNT_OK;
 }
 
+static dnt_status check_tiles(const dnt_options *options) {
+    enum { SHORTEST_SIDE = 16 };
+    const int sides[] = {options->tile_width, options->tile_height};
+    for (int i = 0; i < 2; i++)
+        if (sides[i] && sides[i] < SHORTEST_SIDE)
+            return DNT_FAIL(DNT_BAD_ARGUMENT, "a tile's side is %d pixels or more, not %d",
+                            SHORTEST_SIDE, sides[i]);
+    if (!(options->tile_overlap >= 0 && options->tile_overlap <= 0.9f))
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "the overlap of tiles must be from 0 to 0.9");
+    return options->on_layer ? DNT_FAIL(DNT_BAD_ARGUMENT, "on_layer does not go with tiles")
+                             : DNT_OK;
+}
+
 dnt_status dnt_take_options(const dnt_options *given, dnt_options *options) {
     enum { FIRST_SIZE = offsetof(dnt_options, overlap) + sizeof(float) };
     if (!given) return DNT_OK;
@@ -38,7 +51,7 @@ dnt_status dnt_take_options(const dnt_options *given, dnt_options *options) {
     DNT_TRY(check_thresholds(options));
     if (options->width < 0 || options->height < 0 || options->device < 0)
         return DNT_FAIL(DNT_BAD_ARGUMENT, "width, height and device must not be negative");
-    return DNT_OK;
+    return options->tiles ? check_tiles(options) : DNT_OK;
 }
 
 dnt_status dnt_target_of(const dnt_options *options, const dnt_graph *graph,

@@ -59,6 +59,16 @@ static dnt_status set_class_thresholds(dnt_pipeline *pipeline, const dnt_options
     return status;
 }
 
+static dnt_tiling tiling_of(const dnt_options *options, const dnt_network *network) {
+    if (!options->tiles) return (dnt_tiling){0};
+    dnt_tiling tiling = {options->tile_width ? options->tile_width : network->input.w,
+                         options->tile_height ? options->tile_height : network->input.h,
+                         options->tile_overlap, 0};
+    for (int i = 0; i < network->head_count; i++)
+        tiling.origins += dnt_head_boxes(&network->heads[i].head);
+    return tiling;
+}
+
 dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, const dnt_options *options) {
     const dnt_graph *graph = &model->graph;
     *pipeline = (dnt_pipeline){
@@ -79,6 +89,7 @@ dnt_status dnt_pipeline_open(dnt_pipeline *pipeline, dnt_model *model, const dnt
         target.width, target.height,
         options->fit == DNT_FIT_AS_CFG ? graph->letterbox : options->fit == DNT_LETTERBOX,
         options->resize};
+    pipeline->tiling = tiling_of(options, pipeline->network);
     pipeline->inputs = calloc(options->batch, sizeof *pipeline->inputs);
     pipeline->sources = calloc(options->batch, sizeof *pipeline->sources);
     pipeline->corrections = calloc(options->batch, sizeof *pipeline->corrections);
@@ -203,17 +214,6 @@ dnt_status dnt_pipeline_outcome(const dnt_pipeline *pipeline, int picture, int *
     bool failed = pipeline->not_finite[picture];
     *count = failed ? 0 : pipeline->counts[pipeline->network->batch + picture];
     return failed ? DNT_FAIL(DNT_NOT_FINITE, DNT_NOT_FINITE_TEXT) : DNT_OK;
-}
-
-/* A total order, so that results do not depend on which block of the GPU finished first. */
-static int best_first(const void *first, const void *second) {
-    const dnt_box *a = first, *b = second;
-    if (a->score != b->score) return a->score > b->score ? -1 : 1;
-    return a->origin != b->origin ? a->origin - b->origin : a->class_id - b->class_id;
-}
-
-void dnt_sort_boxes(dnt_box *boxes, int count) {
-    if (count > 1) qsort(boxes, count, sizeof *boxes, best_first);
 }
 
 void dnt_pipeline_copy_boxes(const dnt_pipeline *pipeline, int picture, dnt_box *boxes) {

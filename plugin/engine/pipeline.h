@@ -4,6 +4,7 @@
 #include "engine/feed.h"
 #include "engine/mode.h"
 #include "engine/network.h"
+#include "engine/tiles.h"
 
 typedef struct {
     dnt_network *network;
@@ -11,6 +12,7 @@ typedef struct {
     bool keep_fp16;
     dnt_listener listener;
     dnt_fitting fitting;
+    dnt_tiling tiling;
     float threshold; /* the lowest of any class */
     dnt_suppression nms;
 
@@ -42,9 +44,8 @@ dnt_status dnt_pipeline_turn_to_fp32(dnt_pipeline *pipeline);
 
 /* How one picture of the collected batch fared, and the number of its boxes. */
 dnt_status dnt_pipeline_outcome(const dnt_pipeline *pipeline, int picture, int *count);
-/* As fractions of its frame, and in no order until they are sorted. */
+/* As fractions of its frame, and in no order. */
 void dnt_pipeline_copy_boxes(const dnt_pipeline *pipeline, int picture, dnt_box *boxes);
-void dnt_sort_boxes(dnt_box *boxes, int count);
 /* The network that made the batch's result lasts until this, which also ends a batch that failed.
  */
 void dnt_pipeline_end_batch(dnt_pipeline *pipeline, dnt_status status);

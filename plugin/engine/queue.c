@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { GPU_BATCH = 16, BATCHES_A_CARD = 4, MOST_LANES = 1024 };
+enum { GPU_BATCH = 16, GPU_TILES = 32, BATCHES_A_CARD = 4, MOST_LANES = 1024 };
 
 struct dnt_queue {
     dnt_mailbox results;
@@ -33,7 +33,8 @@ static dnt_status complete_options(const dnt_detector *detector, const dnt_queue
         options->cards = &detector->model->device;
         options->card_count = on_gpu ? 1 : dnt_threads();
     }
-    if (!options->batch) options->batch = on_gpu ? GPU_BATCH : 1;
+    if (!options->batch)
+        options->batch = !on_gpu ? 1 : detector->options.tiles ? GPU_TILES : GPU_BATCH;
     if (!options->capacity)
         options->capacity = BATCHES_A_CARD * options->batch * options->card_count;
     return DNT_OK;
@@ -109,7 +110,7 @@ dnt_status dnt_queue_submit(dnt_queue *queue, const dnt_frame *frame, long long 
     if (!queue || !frame) return DNT_FAIL(DNT_BAD_ARGUMENT, "the queue or the frame is null");
     if (tag < 0) return DNT_FAIL(DNT_BAD_ARGUMENT, "a tag must not be negative");
     const dnt_model *model = queue->lanes->model;
-    DNT_TRY(dnt_check_frame(frame, model->backend->is_gpu));
+    DNT_TRY(dnt_check_tiled_frame(frame, model->backend->is_gpu, queue->lanes->pipeline.tiling));
     int card = card_of(model, frame);
     DNT_TRY(dnt_mailbox_reserve(&queue->results, milliseconds));
     dnt_lane *lane = choose_lane(queue, card);

@@ -8,6 +8,9 @@ static dnt_options hungry_options(dnt_mode mode) {
     dnt_options options = options_for(mode);
     options.threshold = 0;
     options.width = 224;
+    static const dnt_class_threshold own = {1, 0};
+    options.class_thresholds = &own;
+    options.class_threshold_count = 1;
     return options;
 }
 

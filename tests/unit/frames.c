@@ -1,4 +1,5 @@
 /* dnt_frame: planes, pitches, crops and colours, and the thinned copies that carry them. */
+#include "darknet_turbo_queue.h"
 #include "engine/thinning.h"
 #include "support/models.h"
 
@@ -141,6 +142,61 @@ ON_BOTH(frames, of_any_layout_and_place_equal_their_rgb) {
         for (int i = 0; i < count; i++)
             check_boxes_of_crop(boxes_of(detector, i), boxes_of(plain, i), &frames[i]);
     }
+}
+
+static void close_queue(void *queue) {
+    dnt_queue_close(queue);
+}
+
+static dnt_queue *open_queue(dnt_options options) {
+    dnt_queue *queue;
+    dnt_queue_options wanted = {sizeof wanted, .batch = 7, .card_count = 1, .cards = (int[]){0},
+                                .same_bits = 1};
+    OK(dnt_queue_open(open_detector(trained_model("shapes-v2"), options), &wanted, &queue));
+    return at_end(close_queue, queue);
+}
+
+static dnt_result *through(dnt_queue *queue, dnt_frame frame) {
+    dnt_result *result;
+    OK(dnt_queue_submit(queue, &frame, 0, DNT_FOREVER) ||
+       dnt_queue_receive(queue, 0, DNT_FOREVER, &result));
+    return result;
+}
+
+/* The queue copies pixels on the CPU too, and its bits do not depend on the batch. Without NMS
+ * nothing is merged. */
+ON_BOTH(frames, give_each_tile_its_own_pixels_from_a_shared_copy) {
+    int largest = 0;
+    for (int round = 0; round < cases(60); round++, release_scratch()) {
+        dnt_options options = revealing_options(mode);
+        options.fit = DNT_STRETCH;
+        dnt_queue *plain = open_queue(options);
+        options.tiles = 1;
+        options.tile_width = PICK(0, 17, 45, 130);
+        options.tile_height = PICK(0, 31, 100);
+        options.tile_overlap = random_real(0, 0.6f);
+        dnt_detector *detector = open_detector(trained_model("shapes-v2"), options);
+        dnt_frame frame = random_frame();
+        dnt_grid grid = dnt_grid_of(&frame, detector->pipeline.tiling);
+        dnt_result *tiled =
+            through(open_queue(options),
+                    moved(frame, random_int(0, mode == DNT_CPU ? PINNED : ON_CARD), detector));
+        int matched = 0, origins = detector->pipeline.tiling.origins;
+        for (int i = 0; i < grid.crops; i++) {
+            dnt_frame crop = dnt_cut_frame(frame, &grid, i);
+            dnt_result *alone = through(plain, dnt_frame_of(cut_out_as_rgb(&crop)));
+            for (const dnt_box *a = alone->boxes; a < alone->boxes + alone->count; a++)
+                for (const dnt_box *b = tiled->boxes; b < tiled->boxes + tiled->count; b++)
+                    matched += b->origin == i * origins + a->origin && b->class_id == a->class_id &&
+                               b->score == a->score;
+            dnt_result_free(alone);
+        }
+        int count = tiled->count;
+        dnt_result_free(tiled);
+        CHECK(matched == count && count >= grid.crops);
+        largest = dnt_max(largest, grid.crops);
+    }
+    CHECK(is_quick_run() || largest > 14);
 }
 
 TEST(frames_give_the_same_input_thinned_as_whole) {

@@ -261,3 +261,25 @@ TEST(queue_survives_each_allocation_failing) {
     }
     CHECK(number > 10);
 }
+
+/* The frame's first parts are then already on their way. How many more are allocated depends on
+ * the lane's pace, so the failure may never be reached. */
+TEST(queue_takes_back_a_frame_whose_later_tiles_fail) {
+    dnt_options options = options_for(DNT_CPU);
+    options.tiles = 1;
+    dnt_detector *detector = open_detector(trained_model("shapes-v3"), options);
+    dnt_frame frame = dnt_frame_of(load_picture("models/shapes.jpg"));
+    OK(dnt_detect_frames(detector, &frame, 1));
+    int failures = 0;
+    for (int number = 1; number < 12; number++) {
+        dnt_queue *queue =
+            open_queue(detector, (dnt_queue_options){.capacity = 1, .card_count = 1});
+        fail_allocation(number);
+        dnt_status status = dnt_queue_submit(queue, &frame, 0, 0);
+        CHECK(status == (allocation_failed() ? DNT_NO_MEMORY : DNT_OK));
+        failures += status != DNT_OK;
+        if (status) OK(dnt_queue_submit(queue, &frame, 0, 0));
+        CHECK(are_identical(boxes_in(receive(queue, 0)), boxes_of(detector, 0)));
+    }
+    CHECK(failures > 5);
+}
