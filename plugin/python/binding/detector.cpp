@@ -1,8 +1,10 @@
 // The detector and the queue.
 #include "binding.h"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/vector.h>
 
+#include <map>
 #include <vector>
 
 namespace {
@@ -21,7 +23,8 @@ class Detector {
   public:
     Detector(const nb::bytes &cfg, const nb::bytes &weights, dnt_mode mode, int device, int width,
              int height, dnt_fit fit, dnt_resizing resize, float threshold, float overlap,
-             bool ignore_extra_weights) {
+             bool ignore_extra_weights, bool agnostic_nms, bool tiles, int tile_width,
+             int tile_height, float tile_overlap) {
         options.mode = mode;
         options.device = device;
         options.width = width;
@@ -31,6 +34,11 @@ class Detector {
         options.threshold = threshold;
         options.overlap = overlap;
         options.ignore_extra_weights = ignore_extra_weights;
+        options.agnostic_nms = agnostic_nms;
+        options.tiles = tiles;
+        options.tile_width = tile_width;
+        options.tile_height = tile_height;
+        options.tile_overlap = tile_overlap;
         options.on_message = keep_message;
         // A frame's bits then do not depend on which of the shared detectors takes it.
         options.keep_fp16 = 1;
@@ -43,14 +51,21 @@ class Detector {
         conclude(status, dnt_error, {files[0], files[1]});
     }
 
-    Detector(const Detector &source, int batch, int width, int height) : options(source.options) {
+    Detector(const Detector &source, int batch, int width, int height)
+        : options(source.options), class_thresholds(source.class_thresholds) {
         options.batch = batch;
         options.width = width;
         options.height = height;
-        dnt_detector *opened;
-        dnt_status status = without_gil([&] { return dnt_share(source.get(), &options, &opened); });
-        handle.reset(opened);
-        conclude(status);
+        share(source);
+    }
+
+    // Every class has a threshold in `of_classes`.
+    Detector(const Detector &source, const std::map<int, float> &of_classes)
+        : options(source.options) {
+        options.threshold = 1;
+        for (auto [class_id, own] : of_classes)
+            class_thresholds.push_back({class_id, own});
+        share(source);
     }
 
     dnt_detector *get() const { return handle.get(); }
@@ -103,7 +118,17 @@ class Detector {
     }
 
   private:
+    void share(const Detector &source) {
+        options.class_thresholds = class_thresholds.data();
+        options.class_threshold_count = static_cast<int>(class_thresholds.size());
+        dnt_detector *opened;
+        dnt_status status = without_gil([&] { return dnt_share(source.get(), &options, &opened); });
+        handle.reset(opened);
+        conclude(status);
+    }
+
     dnt_options options = DNT_DEFAULT_OPTIONS;
+    std::vector<dnt_class_threshold> class_thresholds;
     std::unique_ptr<dnt_detector, CloseWithoutGil<dnt_close>> handle;
     int pictures = 0;
 };
@@ -171,11 +196,17 @@ void bind_detector(nb::module_ &module) {
     const dnt_options usual = DNT_DEFAULT_OPTIONS;
     nb::class_<Detector>(module, "Detector")
         .def(nb::init<const nb::bytes &, const nb::bytes &, dnt_mode, int, int, int, dnt_fit,
-                      dnt_resizing, float, float, bool>(),
+                      dnt_resizing, float, float, bool, bool, bool, int, int, float>(),
              "cfg"_a, "weights"_a, nb::kw_only(), "mode"_a = usual.mode, "device"_a = usual.device,
              "width"_a = usual.width, "height"_a = usual.height, "fit"_a = usual.fit,
              "resize"_a = usual.resize, "threshold"_a = usual.threshold,
-             "overlap"_a = usual.overlap, "ignore_extra_weights"_a)
+             "overlap"_a = usual.overlap, "ignore_extra_weights"_a, "agnostic_nms"_a = false,
+             "tiles"_a = false, "tile_width"_a = 0, "tile_height"_a = 0,
+             "tile_overlap"_a = usual.tile_overlap)
+        .def("with_thresholds",
+             [](const Detector &self, const std::map<int, float> &of_classes) {
+                 return Detector(self, of_classes);
+             })
         .def("share", [](const Detector &self, int batch, int width,
                          int height) { return Detector(self, batch, width, height); })
         .def("detect", &Detector::detect)

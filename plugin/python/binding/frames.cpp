@@ -76,6 +76,10 @@ void bind_frames(nb::module_ &module) {
     module.def("exchange_tensor", exchange_tensor);
     nb::class_<Frame>(module, "Frame")
         .def("__init__", make_frame)
+        .def("crop",
+             [](Frame &self, int left, int top, int width, int height) {
+                 self.described.crop = {left, top, width, height};
+             })
         .def_prop_ro("size", [](const Frame &self) {
             return nb::make_tuple(self.described.width, self.described.height);
         });

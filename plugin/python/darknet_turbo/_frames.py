@@ -1,7 +1,9 @@
 """From whatever holds a picture to a frame that the library reads."""
 
 import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import index
 from typing import Any, Literal, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
@@ -15,6 +17,8 @@ Format: TypeAlias = Literal[
     "bgr", "rgb", "bgra", "rgba", "gray", "nv12", "nv21", "i420", "yuyv", "uyvy"
 ]
 Matrix: TypeAlias = Literal["bt601", "bt709"]
+
+Roi: TypeAlias = Sequence[int] | NDArray[np.integer[Any]] | None
 
 
 class DLPackTensor(Protocol):
@@ -73,6 +77,17 @@ def _not_a_frame(frame: object) -> TypeError:
     )
 
 
+def _part_within(
+    roi: Iterable[int], frame_width: int, frame_height: int
+) -> tuple[int, int, int, int]:
+    x, y, width, height = roi
+    left, top = max(x, 0), max(y, 0)
+    right, bottom = min(x + width, frame_width), min(y + height, frame_height)
+    if right <= left or bottom <= top:
+        raise ValueError(f"the roi {roi} lies outside the frame of {frame_width}x{frame_height}")
+    return left, top, right - left, bottom - top
+
+
 @dataclass(slots=True)
 class FrameReader:
     """What is known of one call's frames."""
@@ -82,12 +97,23 @@ class FrameReader:
     full_range: bool
     channels: int  # of the network
     device: int
+    roi: Roi = None
 
     def __post_init__(self) -> None:
         check_choice("format", self.format, CHANNELS)
         check_choice("matrix", self.matrix, _MATRICES)
+        if self.roi is not None:
+            self.roi = tuple(map(index, self.roi))
+            if len(self.roi) != 4 or min(self.roi[2:]) < 1:
+                raise ValueError(f"roi is left, top, width and height in pixels, not {self.roi}")
 
     def read(self, frame: Frame) -> _core.Frame:
+        described = self._read_whole(frame)
+        if self.roi is not None:
+            described.crop(*_part_within(self.roi, *described.size))
+        return described
+
+    def _read_whole(self, frame: Frame) -> _core.Frame:
         if isinstance(frame, np.ndarray):
             return self._of_array(frame, self.format)
         if is_encoded(frame):

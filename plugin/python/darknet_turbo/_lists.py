@@ -18,10 +18,13 @@ def _try_reading(reader: FrameReader, frame: Frame) -> _core.Frame | Exception:
         return error
 
 
-def list_outcomes(pool: Pool, reader: FrameReader, frames: Sequence[Frame]) -> Iterator[Outcome]:
+def list_outcomes(
+    pool: Pool, batch: int, reader: FrameReader, frames: Sequence[Frame]
+) -> Iterator[Outcome]:
+    """`batch` is the number of frames that fill one of the pool's batches."""
     # Decoded pictures take memory, so no more are held than keep the cores and the card busy.
-    batches = -(-_core.threads() // pool.batch) if any(map(is_encoded, frames)) else _BATCHES_A_CALL
-    step = batches * pool.batch
+    batches = -(-_core.threads() // batch) if any(map(is_encoded, frames)) else _BATCHES_A_CALL
+    step = batches * batch
     with ThreadPoolExecutor(_core.threads(), "darknet_turbo") as decoders:
         for start in range(0, len(frames), step):
             # Tensors are read on this thread, whose current stream they must follow.

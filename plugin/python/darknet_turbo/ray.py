@@ -9,7 +9,7 @@ import pyarrow as pa
 from ._core import set_threads
 from ._detections import Detections
 from ._detector import Detector
-from ._frames import Format, StrPath
+from ._frames import Format, Roi, StrPath
 
 # Ray would otherwise infer each block's own, and a block may have no box or no error.
 _RESULTS = pa.schema(
@@ -38,6 +38,7 @@ class Detect:
 
     column: holds paths, picture files' bytes, or arrays. Unless it holds paths, it is dropped.
     format: of arrays. It is RGB, as `ray.data.read_images` gives them.
+    roi: left, top, width and height of the part of each picture to look at.
     The other arguments are those of `Detector`.
 
     The new columns are the lists xyxy, confidence, class_id and class_name, and error. A picture
@@ -51,11 +52,13 @@ class Detect:
         *,
         column: str = "path",
         format: Format = "rgb",
+        roi: Roi = None,
         **options: Any,
     ) -> None:
         self._detector = Detector(cfg, weights, **options)
         self._column = column
         self._format = format
+        self._roi = roi
         # Ray puts the actor's num_cpus here.
         share = os.environ.get("OMP_NUM_THREADS", "")
         is_chosen = os.environ.get("DARKNET_TURBO_THREADS")
@@ -66,7 +69,7 @@ class Detect:
         if self._column not in batch:
             raise KeyError(f"there is no column {self._column!r}, only {', '.join(batch)}")
         frames = list(batch[self._column])
-        results = self._detector(frames, format=self._format, return_exceptions=True)
+        results = self._detector(frames, format=self._format, roi=self._roi, return_exceptions=True)
         table = pa.Table.from_pylist(list(map(_row_of, results)), _RESULTS)
         has_paths = any(isinstance(frame, str) for frame in frames)
         kept = {name: values for name, values in batch.items() if has_paths or name != self._column}
