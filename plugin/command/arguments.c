@@ -1,59 +1,17 @@
 #include "command/arguments.h"
 
+#include "command/class_choice.h"
+#include "command/paths.h"
 #include "media/lines.h"
 
+#include <ctype.h>
+#include <limits.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define MISUSE(...) FAIL(DNT_BAD_ARGUMENT, __VA_ARGS__)
-
-const char HELP[] =
-    "usage: darknet-turbo detect CFG WEIGHTS INPUT... [flags]\n"
-    "       darknet-turbo map CFG WEIGHTS LIST|FOLDER|FILE.data [flags]\n"
-    "       darknet-turbo info CFG [flags]\n"
-    "       darknet-turbo tune CFG [flags]  time the kernels on this card, and keep the quickest\n"
-    "       darknet-turbo check [-i N]      test the kernels on this card\n"
-    "\n"
-    "An INPUT is a picture, a video, a folder or a .txt list of them, a URL such as rtsp://, or -\n"
-    "for standard input, which carries paths or a YUV4MPEG2 stream.\n"
-    "\n"
-    "  -names FILE         class names, one a line\n"
-    "  -thresh T           report scores above T (0.25); for map, in precision and recall\n"
-    "  -nms T              overlap above which the weaker box goes (0.45); 1 keeps all\n"
-    "  -letter_box         keep the aspect ratio, as pjreddie's darknet does\n"
-    "  -resize NAME        darknet's resize, or opencv's as in a darknet built with it (darknet)\n"
-    "  -width N -height N  the network's input size (the cfg's)\n"
-    "  -ignore_extra_weights  take the start of a weights file that is too long for the cfg\n"
-    "  -batch N            pictures in one pass (by the job's size; for tune 1, 8, 16 and 32)\n"
-    "  -i N                the card to use (0)\n"
-    "  -threads N          the most cores to keep busy (all that the process may use)\n"
-    "  -decoder NAME       stb for stock's exact pixels, or nvjpeg (chosen by the job's size)\n"
-    "detect:\n"
-    "  -live               read all inputs side by side, and drop late frames; a URL implies it\n"
-    "  -out FILE           AlexeyAB's JSON; for this and the next three, - is standard output\n"
-    "  -jsonl FILE         the same, a line for each picture as soon as it is done\n"
-    "  -coco FILE          COCO results\n"
-    "  -out_filename FILE  the annotated video\n"
-    "  -draw FOLDER        annotated pictures\n"
-    "  -save_labels        a darknet label file for each picture\n"
-    "  -overwrite          let labels, pictures and videos replace existing files\n"
-    "  -quiet              no readable lines\n"
-    "map:\n"
-    "  -iou_thresh T       overlap that makes a match (0.5)\n"
-    "  -points N           recall points: 11 for VOC 2007, 101 for COCO (0: the whole curve)\n"
-    "\n"
-    "DARKNET_TURBO=fp16, fp32 or cpu chooses the arithmetic.\n"
-    "DARKNET_TURBO_THREADS=N is the default of -threads.\n"
-    "DARKNET_TURBO_FUSION=off runs each layer by itself.\n"
-    "DARKNET_TURBO_TUNING=FOLDER or off says where tune's choices are (~/.cache/darknet-turbo).\n"
-    "\n"
-    "examples:\n"
-    "  darknet-turbo detect yolov3.cfg yolov3.weights dog.jpg -names coco.names -draw out\n"
-    "  darknet-turbo detect yolov3.cfg yolov3.weights photos -quiet -out result.json\n"
-    "  darknet-turbo detect yolov3.cfg yolov3.weights rtsp://gate rtsp://yard -jsonl log.jsonl\n"
-    "  ffmpeg -i /dev/video0 -pix_fmt yuv420p -f yuv4mpegpipe - |\n"
-    "      darknet-turbo detect yolov3.cfg yolov3.weights - -jsonl -\n"
-    "  darknet-turbo map yolov3.cfg yolov3.weights coco.data\n";
 
 typedef struct {
     const char *name;
@@ -64,11 +22,77 @@ typedef struct {
     float *fraction;
     int *whole;
     int least, most;
+    dnt_status (*parse)(const char *value, arguments *a);
 } flag;
 
-static dnt_status take_value(const flag *f, const char *value) {
+/* Whether the text is just `count` whole numbers, with one of `marks` between each two. */
+static bool scan_wholes(const char *text, const char *marks, int count, int *numbers) {
+    for (int i = 0; i < count; i++) {
+        if (i > 0 && !(*text && strchr(marks, *text++))) return false;
+        text += strspn(text, " ");
+        char *end;
+        long number = strtol(text, &end, 10);
+        if (!isdigit((unsigned char)*text) || number > INT_MAX) return false;
+        numbers[i] = (int)number;
+        text = end + strspn(end, " ");
+    }
+    return !*text;
+}
+
+static dnt_status parse_tile_size(const char *value, arguments *a) {
+    enum { SHORTEST_SIDE = 16 }; /* that the library takes */
+    int sides[2];
+    bool is_square = scan_wholes(value, "", 1, sides);
+    if (is_square) sides[1] = sides[0];
+    if (!(is_square || scan_wholes(value, "xX,", 2, sides)) ||
+        MIN(sides[0], sides[1]) < SHORTEST_SIDE)
+        return MISUSE("-tile_size takes pixels from %d up, as in 640 or 640x480, not '%s'",
+                      SHORTEST_SIDE, value);
+    a->options.tile_width = sides[0];
+    a->options.tile_height = sides[1];
+    a->tiles = true;
+    return DNT_OK;
+}
+
+static dnt_status parse_tile_overlap(const char *value, arguments *a) {
+    double share;
+    const char *end = value;
+    if (!scan_number(&end, &share) || *end || share < 0 || share > 0.9)
+        return MISUSE("-tile_overlap takes a share from 0 to 0.9, such as 0.2, not '%s'", value);
+    a->options.tile_overlap = (float)share;
+    a->tiles = true;
+    return DNT_OK;
+}
+
+static dnt_status parse_roi(const char *value, arguments *a) {
+    int n[4];
+    if (!scan_wholes(value, ",", 4, n) || n[2] == 0 || n[3] == 0)
+        return MISUSE(
+            "-roi takes left, top, width and height in pixels, as in 0,200,640,280, not '%s'",
+            value);
+    a->roi = (dnt_crop){n[0], n[1], n[2], n[3]};
+    return DNT_OK;
+}
+
+static dnt_status parse_iou_thresholds(const char *value, arguments *a) {
+    char *end;
+    double first = strtod(value, &end), last = *end == ':' ? strtod(end + 1, &end) : 0;
+    double steps = (last - first) / 0.05;
+    bool is_range = first > 0 && last > first && last < 1 && fabs(steps - round(steps)) < 1e-6;
+    if (*end || !(strchr(value, ':') ? is_range : first >= 0 && first <= 1))
+        return MISUSE(
+            "-iou_thresh takes a number from 0 to 1, such as 0.5, or COCO's range 0.5:0.95, "
+            "which goes in steps of 0.05, not '%s'",
+            value);
+    a->iou_threshold = (float)first;
+    a->last_iou_threshold = (float)last;
+    return DNT_OK;
+}
+
+static dnt_status take_value(const flag *f, const char *value, arguments *a) {
     if (!value || !*value || (value[0] == '-' && value[1] && f->text))
         return MISUSE("-%s needs a value", f->name);
+    if (f->parse) return f->parse(value, a);
     if (f->text) {
         *f->text = value;
         return DNT_OK;
@@ -97,6 +121,13 @@ static dnt_status take_flag(char ***word, arguments *a) {
         {"names", RUNS, .text = &a->names},
         {"thresh", RUNS, .fraction = &a->options.threshold},
         {"nms", RUNS, .fraction = &a->options.overlap},
+        {"agnostic_nms", RUNS, .is_on = &a->agnostic_nms},
+        {"classes", RUNS, .text = &a->classes},
+        {"class_thresh", RUNS, .text = &a->class_thresholds},
+        {"tiles", RUNS, .is_on = &a->tiles},
+        {"tile_size", RUNS, .parse = parse_tile_size},
+        {"tile_overlap", RUNS, .parse = parse_tile_overlap},
+        {"roi", DETECT, .parse = parse_roi},
         {"letter_box", RUNS, .is_on = &a->letter_box},
         {"resize", RUNS, .text = &a->resize},
         {"ignore_extra_weights", RUNS, .is_on = &a->ignore_extra_weights},
@@ -112,16 +143,17 @@ static dnt_status take_flag(char ***word, arguments *a) {
         {"out_filename", DETECT, .text = &a->video},
         {"draw", DETECT, .text = &a->draw},
         {"save_labels", DETECT, .is_on = &a->save_labels},
+        {"labels", RUNS, .text = &a->labels},
         {"overwrite", DETECT, .is_on = &a->overwrite},
         {"quiet", DETECT, .is_on = &a->quiet},
         {"live", DETECT, .is_on = &a->live},
-        {"iou_thresh", MAP, .fraction = &a->iou_threshold},
+        {"iou_thresh", MAP, .parse = parse_iou_thresholds},
         {"points", MAP, .whole = &a->points, 0, 10001},
     };
     for (const flag *f = flags; f < flags + sizeof flags / sizeof *flags; f++) {
         if (strcmp(**word + strspn(**word, "-"), f->name) != 0) continue;
         if (!(f->actions & a->action)) return MISUSE("%s does not go with this action", **word);
-        if (!f->is_on) return take_value(f, *++*word);
+        if (!f->is_on) return take_value(f, *++*word, a);
         *f->is_on = true;
         return DNT_OK;
     }
@@ -139,6 +171,14 @@ static dnt_status check_flags(const arguments *a) {
     if (a->resize && strcmp(a->resize, "darknet") != 0 && strcmp(a->resize, "opencv") != 0)
         return MISUSE("-resize is darknet or opencv, not '%s'", a->resize);
     if (a->video && a->input_count != 1) return MISUSE("-out_filename takes one video as INPUT");
+    TRY(check_class_lists(a));
+    if (a->last_iou_threshold && a->points && a->points != 101)
+        return MISUSE("a range of -iou_thresh is COCO's measure, which has 101 -points");
+    if (a->action == MAP && has_extension(a->inputs[0], ".json"))
+        return MISUSE("map takes the pictures as its input, and their annotations as -labels %s",
+                      a->inputs[0]);
+    if (a->action == DETECT && a->labels && has_extension(a->labels, ".json"))
+        return MISUSE("for detect, -labels is a folder; -coco writes COCO results");
     return a->points == 1 ? MISUSE("-points is 0, or 2 and more") : DNT_OK;
 }
 
@@ -167,6 +207,9 @@ dnt_status parse_arguments(int count, char **words, arguments *a) {
         else
             words[plain++] = *word;
     a->options.ignore_extra_weights = a->ignore_extra_weights;
+    a->options.agnostic_nms = a->agnostic_nms;
+    a->options.tiles = a->tiles;
+    a->save_labels |= a->labels && a->action == DETECT;
     a->options.keep_fp16 = true;
     if (a->letter_box) a->options.fit = DNT_LETTERBOX;
     if (a->resize && strcmp(a->resize, "opencv") == 0) a->options.resize = DNT_RESIZE_OPENCV;

@@ -16,12 +16,16 @@ typedef struct {
     dnt_options options; /* a batch of 0 is left to the run */
     int threads;
     const char *names, *decoder, *resize;
-    bool letter_box, ignore_extra_weights;
+    const char *classes, *class_thresholds;
+    bool letter_box, ignore_extra_weights, agnostic_nms, tiles;
+    dnt_crop roi; /* all zeros for none */
 
     const char *json, *json_lines, *coco, *draw, *video;
     bool save_labels, overwrite, quiet, live;
 
-    float iou_threshold;
+    const char *labels; /* a folder, or for map a COCO annotation file too */
+
+    float iou_threshold, last_iou_threshold; /* the second is 0 unless they are a range */
     int points;
 } arguments;
 

@@ -53,8 +53,10 @@ static dnt_status claim_results(destinations *d) {
             TRY(claim_output(&d->files, strcmp(path, "-") ? path : STANDARD_OUTPUT, owners[kind],
                              &made));
     }
-    const char *draw = d->arguments->draw;
-    return draw ? claim_output(&d->files, draw, "-draw", &made) : DNT_OK;
+    const char *folders[] = {d->arguments->draw, d->arguments->labels};
+    for (int i = 0; i < 2; i++)
+        if (folders[i]) TRY(claim_output(&d->files, folders[i], "-draw or -labels", &made));
+    return DNT_OK;
 }
 
 /* Takes `path` over. A picture that is listed twice is saved once, but one that a stream names
@@ -74,15 +76,14 @@ static dnt_status claim_target(destinations *d, const input_file *picture, char 
 }
 
 static char *drawing_path(const char *folder, const input_file *picture) {
-    const char *name = picture->path + picture->name_start;
-    return make_text("%s/%s%s", folder, name + (*name == '/'),
-                     has_extension(name, ".jpg .jpeg") ? "" : ".jpg");
+    const char *name = name_below(picture);
+    return make_text("%s/%s%s", folder, name, has_extension(name, ".jpg .jpeg") ? "" : ".jpg");
 }
 
 static dnt_status claim_targets(destinations *d, input_file *picture, bool is_streamed) {
     const arguments *a = d->arguments;
     if (a->save_labels)
-        TRY(claim_target(d, picture, label_path(picture->path, TO_WRITE), is_streamed,
+        TRY(claim_target(d, picture, label_path_of(picture, a->labels, TO_WRITE), is_streamed,
                          &picture->labels));
     if (!a->draw) return DNT_OK;
     char *path = drawing_path(a->draw, picture);

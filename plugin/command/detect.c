@@ -24,7 +24,7 @@ static const struct {
 typedef struct {
     const arguments *arguments;
     destinations to;
-    names classes;
+    const names *classes;
     result_file texts[TEXTS];
     bool has_text[TEXTS];
     video_writer video;
@@ -51,10 +51,10 @@ static dnt_status prepare(void *context, frame *f) {
     if (!made) return OUT_OF_MEMORY;
     for (int t = 0; t < TEXTS; t++)
         if (o->to.results[t])
-            TRY(LAYOUTS[t].format(f, &(vocabulary){&o->classes, &o->to.ids}, &made->texts[t]));
-    if (f->is_video && o->to.results[VIDEO]) TRY(annotate_video_frame(&o->video, f, &o->classes));
+            TRY(LAYOUTS[t].format(f, &(vocabulary){o->classes, &o->to.ids}, &made->texts[t]));
+    if (f->is_video && o->to.results[VIDEO]) TRY(annotate_video_frame(&o->video, f, o->classes));
     dnt_status labelled = f->from.labels.path ? save_labels(f) : DNT_OK;
-    dnt_status drawn = f->from.drawing.path ? save_drawing(f, &o->classes) : DNT_OK;
+    dnt_status drawn = f->from.drawing.path ? save_drawing(f, o->classes) : DNT_OK;
     if (!labelled && !drawn) return DNT_OK;
     made->complaint = strdup(last_failure());
     return made->complaint ? DNT_OK : OUT_OF_MEMORY;
@@ -87,7 +87,7 @@ static dnt_status emit(void *context, frame *f) {
 static dnt_status open_outputs(outputs *o, bool is_live) {
     const arguments *a = o->arguments;
     const char *const *paths = o->to.results;
-    if (a->json || a->json_lines) TRY(check_names_for_json(&o->classes, a->names));
+    if (a->json || a->json_lines) TRY(check_names_for_json(o->classes, a->names));
     for (int t = 0; t < TEXTS; t++) {
         if (!paths[t]) continue;
         /* Such a file is an earlier result. */
@@ -123,7 +123,7 @@ static dnt_status detect_all(run *r, outputs *o) {
     TRY(list_inputs(a, &r->from.listed));
     TRY(open_run(a, r));
     TRY(plan_destinations(a, dnt_tree_path(r->detector), &r->from.listed, &o->to));
-    TRY(read_names(a->names, dnt_get(r->detector, DNT_CLASSES), &o->classes));
+    o->classes = &r->classes;
     TRY(open_outputs(o, r->from.listed.is_live));
     TRY(run_all(r, (sink){o, prepare, emit, discard}));
     /* With no picture done, there is no result. */
@@ -139,7 +139,6 @@ dnt_status detect(const arguments *a) {
     if (status == DNT_OK && o.unsaved)
         status = FAIL(DNT_BAD_FILE, "not saved: the labels or drawings of %lld of %lld", o.unsaved,
                       r.state.emitted);
-    free_names(&o.classes);
     close_destinations(&o.to);
     close_run(&r);
     return status;

@@ -23,6 +23,12 @@ typedef struct {
     char *problem;
 } input_file;
 
+/* The part of its path that goes below a folder of outputs. */
+static inline const char *name_below(const input_file *source) {
+    const char *name = source->path + source->name_start;
+    return name + (*name == '/');
+}
+
 /* Marks it as skipped, for the reason in last_failure(). */
 void skip_source(input_file *skipped);
 void free_source(input_file *freed);

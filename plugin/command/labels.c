@@ -39,7 +39,7 @@ static char *find_other_labels(const char *beside, const char *darknets) {
     return is_other_file(beside, darknets) ? strdup(beside) : NULL;
 }
 
-char *label_path(const char *picture, label_use use) {
+static char *usual_label_path(const char *picture, label_use use) {
     char *beside = make_text("%.*s.txt", (int)(extension_of(picture) - picture), picture);
     char *darknets = beside ? darknets_label_path(beside) : NULL;
     char *other = darknets ? find_other_labels(beside, darknets) : NULL;
@@ -52,6 +52,12 @@ char *label_path(const char *picture, label_use use) {
     free(beside);
     free(takes_other ? darknets : other);
     return takes_other ? other : darknets;
+}
+
+char *label_path_of(const input_file *picture, const char *folder, label_use use) {
+    if (!folder) return usual_label_path(picture->path, use);
+    const char *name = name_below(picture);
+    return make_text("%s/%.*s.txt", folder, (int)(extension_of(name) - name), name);
 }
 
 void warn_if_turned(const frame *f) {

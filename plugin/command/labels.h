@@ -7,9 +7,10 @@
 
 typedef enum { TO_READ, TO_WRITE } label_use;
 
-/* Where AlexeyAB's darknet has a picture's labels. If there is no file, one that lies beside the
- * picture or under labels/ stands in, with a warning. The caller frees it. */
-char *label_path(const char *picture, label_use use);
+/* In `folder`, or if that is null, where AlexeyAB's darknet has a picture's labels. If there is no
+ * file there, one that lies beside the picture or under labels/ stands in, with a warning. The
+ * caller frees it. */
+char *label_path_of(const input_file *picture, const char *folder, label_use use);
 /* Labels of a picture that EXIF turns suit only a darknet that turns it too. */
 void warn_if_turned(const frame *f);
 

@@ -15,8 +15,12 @@ enum {
     MEDIUM_JOB = 256, /* pictures that repay the programs for batches */
     LARGE_JOB = 4000, /* and the start of nvJPEG */
     WHILE_NVJPEG_LOADS = 1000,
-    LARGEST_LIVE_BATCH = 16
+    LARGEST_LIVE_BATCH = 16,
+    TILES_AT_ONCE = 32
 };
+
+/* Darknet's map ranks all boxes above this, whatever its -thresh. */
+static const float LEAST_RANKED_SCORE = 0.005f;
 
 static int count_useful_cores(const listing *listed) {
     size_t cores = dnt_threads();
@@ -25,7 +29,8 @@ static int count_useful_cores(const listing *listed) {
 }
 
 /* By the listing alone, so that a job gives the same bits on every run. */
-static int choose_batch(const listing *listed) {
+static int choose_batch(const arguments *a, const listing *listed) {
+    if (a->tiles) return TILES_AT_ONCE;
     if (listed->is_live) return (int)MIN(listed->count, LARGEST_LIVE_BATCH);
     return listed->pictures >= LARGE_JOB ? 32 : listed->pictures >= MEDIUM_JOB ? 8 : 1;
 }
@@ -42,12 +47,36 @@ static dnt_status open_queue(run *r, bool on_gpu) {
     return from_library(dnt_queue_open(r->detector, &options, &r->queue));
 }
 
+/* Names are checked against the model, so the classes can be chosen only once it is open. */
+static dnt_status keep_chosen_classes(const arguments *a, dnt_options options, run *r) {
+    int count = dnt_get(r->detector, DNT_CLASSES);
+    TRY(read_names(a->names, count, &r->classes));
+    if (!(r->choices = calloc(count, sizeof *r->choices))) return OUT_OF_MEMORY;
+    TRY(choose_classes(a, &r->classes, r->choices));
+    if (!a->classes && !a->class_thresholds) return DNT_OK;
+    dnt_class_threshold *kept = calloc(count, sizeof *kept);
+    if (!kept) return OUT_OF_MEMORY;
+    for (int c = 0; c < count; c++)
+        if (r->choices[c].is_kept)
+            kept[options.class_threshold_count++] = (dnt_class_threshold){
+                c, a->action == MAP ? LEAST_RANKED_SCORE : r->choices[c].threshold};
+    options.class_thresholds = kept;
+    options.threshold = 1;
+    dnt_detector *of_all = r->detector;
+    dnt_status status = from_library(dnt_share(of_all, &options, &r->detector));
+    dnt_close(of_all);
+    free(kept);
+    return status;
+}
+
 static dnt_status open_model(const arguments *a, run *r) {
     dnt_options options = a->options;
     options.batch = 1;
+    if (a->action == MAP) options.threshold = LEAST_RANKED_SCORE;
     TRY(from_library(dnt_open(a->cfg, a->weights, &options, &r->detector)));
+    TRY(keep_chosen_classes(a, options, r));
     bool on_gpu = dnt_get(r->detector, DNT_MODE) != DNT_CPU;
-    r->batch = a->options.batch ? a->options.batch : on_gpu ? choose_batch(&r->from.listed) : 1;
+    r->batch = a->options.batch ? a->options.batch : on_gpu ? choose_batch(a, &r->from.listed) : 1;
     dnt_status status = open_queue(r, on_gpu);
     if (status != DNT_NO_MEMORY || a->options.batch) return status;
     r->batch = r->cores = 1;
@@ -81,6 +110,7 @@ dnt_status open_run(const arguments *a, run *r) {
     start_job_state(&r->state, listed->pictures == listed->count ? (long long)listed->count : -1,
                     listed->is_live);
     r->cores = count_useful_cores(listed);
+    r->roi = a->roi;
     TRY(open_model(a, r));
     return choose_decoder(a, r);
 }
@@ -106,10 +136,21 @@ static void exit_at_once(int status, void *unused) {
 void close_run(run *r) {
     close_inputs(&r->from);
     free(r->state.reason);
+    free_names(&r->classes);
+    free(r->choices);
     /* nvJPEG may still be loading, and shutting down in order beside it takes 0.2 s longer. */
     if (r->loads_nvjpeg && on_exit(exit_at_once, NULL) == 0) return;
     dnt_queue_close(r->queue);
     dnt_close(r->detector);
+}
+
+static dnt_status crop_to(dnt_crop roi, dnt_frame *given) {
+    if (!roi.width) return DNT_OK;
+    given->crop = (dnt_crop){roi.left, roi.top, MIN(roi.width, given->width - roi.left),
+                             MIN(roi.height, given->height - roi.top)};
+    if (given->crop.width > 0 && given->crop.height > 0) return DNT_OK;
+    return FAIL(DNT_BAD_ARGUMENT, "-roi lies outside its %dx%d pixels", given->width,
+                given->height);
 }
 
 bool submit_frame(run *r, frame *f, long long tag) {
@@ -117,7 +158,9 @@ bool submit_frame(run *r, frame *f, long long tag) {
     given.matrix = has_bt709_matrix(&f->tags) ? DNT_BT709 : DNT_BT601;
     given.full_range = f->tags.full_range;
     /* Once it is submitted, another thread may finish the frame and reuse its place. */
-    if (from_library(dnt_queue_submit(r->queue, &given, tag, DNT_FOREVER)) == DNT_OK) return true;
+    if (crop_to(r->roi, &given) == DNT_OK &&
+        from_library(dnt_queue_submit(r->queue, &given, tag, DNT_FOREVER)) == DNT_OK)
+        return true;
     skip_source(&f->from);
     return false;
 }

@@ -1,6 +1,6 @@
 /* A job's inputs, model and queue, and the steps that take one frame from the queue to the sink. */
 #pragma once
-#include "command/arguments.h"
+#include "command/class_choice.h"
 #include "command/inputs.h"
 #include "command/supervisor.h"
 
@@ -20,6 +20,9 @@ typedef struct {
     inputs from;
     dnt_detector *detector;
     dnt_queue *queue;
+    names classes;
+    class_choice *choices;
+    dnt_crop roi;
     int batch;
     int cores; /* that the job has work for */
     bool loads_nvjpeg;
@@ -28,8 +31,8 @@ typedef struct {
     job_state state;
 } run;
 
-/* For a run whose inputs are listed: opens the model, and chooses the batch and the decoder. Close
- * the run whether or not this succeeds. */
+/* For a run whose inputs are listed: opens the model and its names, and chooses the batch and the
+ * decoder. Close the run whether or not this succeeds. */
 dnt_status open_run(const arguments *a, run *r);
 /* Skipped frames are reported and counted, and are no failure here. Ctrl-C is one, unless the job
  * is live. */

@@ -94,7 +94,7 @@ static void try_list(const char *path) {
     reader.stream = fopen(path, "rb");
     for (char *line; next_in_list(&reader, &line) == DNT_OK && line;) {
         require(*line && !strpbrk(line, "\r\n"));
-        free(label_path(line, TO_READ));
+        free(label_path_of(&(input_file){.path = line}, NULL, TO_READ));
     }
     fclose(reader.stream);
     names classes;
