@@ -139,7 +139,7 @@ def test_classes_by_name_or_number_with_thresholds_of_their_own():
     assert_same(detector(PICTURE), expected)
     assert_same(pickle.loads(pickle.dumps(detector))(PICTURE), expected)
     assert_alike(next(detector.stream([PICTURE])), expected)
-    assert set(blurred(classes=names[1])(PICTURE).class_id) == {1}
+    assert set(shapes(classes=names[1])(PICTURE).class_id) == {1}
     assert len(blurred(classes=[])(PICTURE)) == 0
     flags = (
         "-thresh",

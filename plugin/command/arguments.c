@@ -74,6 +74,15 @@ static dnt_status parse_roi(const char *value, arguments *a) {
     return DNT_OK;
 }
 
+static dnt_status parse_shard(const char *value, arguments *a) {
+    int n[2];
+    if (!scan_wholes(value, "/", 2, n) || n[0] >= n[1])
+        return MISUSE("-shard takes I/N with I counted from 0, so 0/4 to 3/4, not '%s'", value);
+    a->shard = n[0];
+    a->shard_count = n[1];
+    return DNT_OK;
+}
+
 static dnt_status parse_iou_thresholds(const char *value, arguments *a) {
     char *end;
     double first = strtod(value, &end), last = *end == ':' ? strtod(end + 1, &end) : 0;
@@ -145,6 +154,9 @@ static dnt_status take_flag(char ***word, arguments *a) {
         {"save_labels", DETECT, .is_on = &a->save_labels},
         {"labels", RUNS, .text = &a->labels},
         {"overwrite", DETECT, .is_on = &a->overwrite},
+        {"resume", DETECT, .is_on = &a->resume},
+        {"shard", DETECT, .parse = parse_shard},
+        {"jsonl_errors", DETECT, .is_on = &a->json_lines_errors},
         {"quiet", DETECT, .is_on = &a->quiet},
         {"live", DETECT, .is_on = &a->live},
         {"iou_thresh", MAP, .parse = parse_iou_thresholds},
@@ -171,6 +183,8 @@ static dnt_status check_flags(const arguments *a) {
     if (a->resize && strcmp(a->resize, "darknet") != 0 && strcmp(a->resize, "opencv") != 0)
         return MISUSE("-resize is darknet or opencv, not '%s'", a->resize);
     if (a->video && a->input_count != 1) return MISUSE("-out_filename takes one video as INPUT");
+    if (a->video && a->shard_count > 1) return MISUSE("-shard does not split a video");
+    if (a->json_lines_errors && !a->json_lines) return MISUSE("-jsonl_errors needs -jsonl FILE");
     TRY(check_class_lists(a));
     if (a->last_iou_threshold && a->points && a->points != 101)
         return MISUSE("a range of -iou_thresh is COCO's measure, which has 101 -points");
@@ -196,7 +210,7 @@ static dnt_status take_action(const char *word, arguments *a) {
 }
 
 dnt_status parse_arguments(int count, char **words, arguments *a) {
-    *a = (arguments){.options = DNT_DEFAULT_OPTIONS, .iou_threshold = 0.5f};
+    *a = (arguments){.options = DNT_DEFAULT_OPTIONS, .shard_count = 1, .iou_threshold = 0.5f};
     TRY(take_action(count > 0 ? *words : NULL, a));
     a->options.batch = 0;
 

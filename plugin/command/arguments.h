@@ -21,7 +21,8 @@ typedef struct {
     dnt_crop roi; /* all zeros for none */
 
     const char *json, *json_lines, *coco, *draw, *video;
-    bool save_labels, overwrite, quiet, live;
+    bool save_labels, overwrite, quiet, live, resume, json_lines_errors;
+    int shard, shard_count;
 
     const char *labels; /* a folder, or for map a COCO annotation file too */
 

@@ -6,7 +6,7 @@
 #include "command/labels.h"
 #include "command/paths.h"
 #include "command/progress.h"
-#include "command/run.h"
+#include "command/resume.h"
 #include "command/video_writer.h"
 
 #include <stdlib.h>
@@ -28,6 +28,7 @@ typedef struct {
     result_file texts[TEXTS];
     bool has_text[TEXTS];
     video_writer video;
+    job_record record;
     long long unsaved; /* label files and annotated pictures */
 } outputs;
 
@@ -46,16 +47,20 @@ static dnt_status save_labels(const frame *f) {
 }
 
 static dnt_status prepare(void *context, frame *f) {
-    const outputs *o = context;
+    outputs *o = context;
     prepared *made = f->result = calloc(1, sizeof *made);
     if (!made) return OUT_OF_MEMORY;
     for (int t = 0; t < TEXTS; t++)
         if (o->to.results[t])
             TRY(LAYOUTS[t].format(f, &(vocabulary){o->classes, &o->to.ids}, &made->texts[t]));
     if (f->is_video && o->to.results[VIDEO]) TRY(annotate_video_frame(&o->video, f, o->classes));
+    if (f->from.earlier) return DNT_OK;
     dnt_status labelled = f->from.labels.path ? save_labels(f) : DNT_OK;
     dnt_status drawn = f->from.drawing.path ? save_drawing(f, o->classes) : DNT_OK;
-    if (!labelled && !drawn) return DNT_OK;
+    if (!labelled && !drawn) {
+        record_frame(&o->record, o->arguments, f);
+        return DNT_OK;
+    }
     made->complaint = strdup(last_failure());
     return made->complaint ? DNT_OK : OUT_OF_MEMORY;
 }
@@ -68,19 +73,30 @@ static void discard(void *result) {
     free(made);
 }
 
+static dnt_status write_text(outputs *o, result_kind kind, const char *text) {
+    if (!text || !*text) return DNT_OK;
+    fprintf(o->texts[kind].stream, "%s%s%s", o->has_text[kind] ? LAYOUTS[kind].between : "", text,
+            LAYOUTS[kind].after_each);
+    o->has_text[kind] = true;
+    return check_result(&o->texts[kind]);
+}
+
+static dnt_status emit_problem(void *context, frame *f) {
+    char *text;
+    TRY(format_problem(f, &text));
+    dnt_status status = write_text(context, JSON_LINES, text);
+    free(text);
+    return status;
+}
+
 static dnt_status emit(void *context, frame *f) {
     outputs *o = context;
     const prepared *made = f->result;
     TRY(check_frame_kind(o->arguments, f->is_video));
     if (made->complaint) tell_user("%s", made->complaint);
     o->unsaved += made->complaint != NULL;
-    for (int t = 0; t < TEXTS; t++) {
-        if (!made->texts[t] || !*made->texts[t]) continue;
-        fprintf(o->texts[t].stream, "%s%s%s", o->has_text[t] ? LAYOUTS[t].between : "",
-                made->texts[t], LAYOUTS[t].after_each);
-        o->has_text[t] = true;
-        TRY(check_result(&o->texts[t]));
-    }
+    for (result_kind kind = LINES; kind < TEXTS; kind++)
+        TRY(write_text(o, kind, made->texts[kind]));
     return o->to.results[VIDEO] ? write_video_frame(&o->video, f) : DNT_OK;
 }
 
@@ -124,10 +140,11 @@ static dnt_status detect_all(run *r, outputs *o) {
     TRY(open_run(a, r));
     TRY(plan_destinations(a, dnt_tree_path(r->detector), &r->from.listed, &o->to));
     o->classes = &r->classes;
+    TRY(begin_recording(&o->to, r, &o->record));
     TRY(open_outputs(o, r->from.listed.is_live));
-    TRY(run_all(r, (sink){o, prepare, emit, discard}));
-    /* With no picture done, there is no result. */
-    return r->state.emitted == 0 ? check_nothing_skipped(r) : DNT_OK;
+    TRY(run_all(r, (sink){o, prepare, emit, discard, a->json_lines_errors ? emit_problem : NULL}));
+    /* With no picture done, there is no result, unless the reasons were asked for. */
+    return r->state.emitted == 0 && !a->json_lines_errors ? check_nothing_skipped(r) : DNT_OK;
 }
 
 dnt_status detect(const arguments *a) {
@@ -139,6 +156,7 @@ dnt_status detect(const arguments *a) {
     if (status == DNT_OK && o.unsaved)
         status = FAIL(DNT_BAD_FILE, "not saved: the labels or drawings of %lld of %lld", o.unsaved,
                       r.state.emitted);
+    end_recording(&o.record, status == DNT_OK);
     close_destinations(&o.to);
     close_run(&r);
     return status;

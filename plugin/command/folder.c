@@ -11,7 +11,8 @@
 #include <string.h>
 
 /* What lies beside pictures, and nobody takes for one. */
-static const char COMPANIONS[] = ".txt .xml .json .jsonl .csv .md .names .data .cfg .weights";
+static const char COMPANIONS[] =
+    ".txt .xml .json .jsonl .csv .md .names .data .cfg .weights " JOB_RECORD_EXTENSION;
 
 typedef enum { HIDDEN, OTHER_KIND, VIDEO, DRAWN, SEEN_FOLDER, REASONS } reason;
 
@@ -54,7 +55,9 @@ static dnt_status visit_entry(walk *w, const char *path, int type, bool in_drawi
         return w->visitor->takes_videos ? w->visitor->add(w->visitor->context, path, true)
                                         : leave_out(w, VIDEO, path);
     if (!is_named_as_picture(path)) return leave_out(w, OTHER_KIND, path);
-    if (in_drawings && is_our_drawing(path)) return leave_out(w, DRAWN, path);
+    /* A killed run may have left a drawing that has not even its mark. */
+    if (in_drawings && (strstr(basename(path), PARTIAL_MARK) || is_our_drawing(path)))
+        return leave_out(w, DRAWN, path);
     return w->visitor->add(w->visitor->context, path, true);
 }
 

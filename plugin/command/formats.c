@@ -78,6 +78,26 @@ dnt_status format_json(const frame *f, const vocabulary *words, char **text) {
     return *text ? DNT_OK : OUT_OF_MEMORY;
 }
 
+/* Not being UTF-8 may be the very problem, and then each byte beyond ASCII becomes a ?. */
+static json_t *legible_string(const char *text) {
+    if (!text || is_utf8(text)) return json_string(text);
+    char *plain = strdup(text);
+    for (char *letter = plain; letter && *letter; letter++)
+        if (*letter & 0x80) *letter = '?';
+    json_t *string = json_string(plain);
+    free(plain);
+    return string;
+}
+
+dnt_status format_problem(const frame *f, char **text) {
+    json_t *record =
+        json_pack("{so* so so}", "frame_id", f->id ? json_integer(f->id) : NULL, "filename",
+                  legible_string(f->from.path), "error", legible_string(f->from.problem));
+    *text = json_dumps(record, 0);
+    json_decref(record);
+    return *text ? DNT_OK : OUT_OF_MEMORY;
+}
+
 /* COCO numbers its 80 classes from 1 to 90, with these unused. */
 static int coco_category(int class_id, int classes) {
     static const int unused[] = {0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83};

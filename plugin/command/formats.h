@@ -16,5 +16,7 @@ dnt_status check_names_for_json(const names *classes, const char *path);
 dnt_status format_lines(const frame *f, const vocabulary *words, char **text);
 /* One object of AlexeyAB's JSON, on one line. */
 dnt_status format_json(const frame *f, const vocabulary *words, char **text);
+/* The same for a frame that was skipped, with the reason in place of the objects. */
+dnt_status format_problem(const frame *f, char **text);
 /* Objects of COCO's results with commas between; empty without boxes. */
 dnt_status format_coco(const frame *f, const vocabulary *words, char **text);

@@ -12,6 +12,7 @@ void free_source(input_file *freed) {
     free(freed->path);
     free(freed->labels.path);
     free(freed->drawing.path);
+    free(freed->earlier);
     free(freed->problem);
     *freed = (input_file){0};
 }

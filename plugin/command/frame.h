@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 /* A file that a picture's own output goes to. */
 typedef struct {
@@ -14,11 +15,28 @@ typedef struct {
     bool may_replace;
 } output_file;
 
+/* What an earlier run of the job found in a picture. */
+typedef struct {
+    dnt_result found;
+    int width, height;
+} earlier_result;
+
+/* Tells one state of a file from another. All zeros for a pipe. */
+typedef struct {
+    int64_t size, seconds, nanoseconds;
+} file_stamp;
+
+static inline file_stamp stamp_of(const struct stat *info) {
+    if (!S_ISREG(info->st_mode)) return (file_stamp){0};
+    return (file_stamp){info->st_size, info->st_mtim.tv_sec, info->st_mtim.tv_nsec};
+}
+
 /* What is known of an input before it is read. */
 typedef struct {
     char *path;
     size_t name_start; /* where the part of the path that is below its input folder starts */
     output_file labels, drawing;
+    earlier_result *earlier; /* with one, the picture is neither read nor saved */
     bool is_skipped;
     char *problem;
 } input_file;
@@ -46,6 +64,7 @@ typedef struct {
     allowance memory;
     buffer stored;       /* a picture's file, or a video frame's planes */
     picture_facts facts; /* of the file */
+    file_stamp stamp;
     void *decoded;
     dnt_picture picture;
     void *on_card; /* the pixels that nvJPEG made */

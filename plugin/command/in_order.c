@@ -95,7 +95,7 @@ static void *finish_frames(void *argument) {
 }
 
 static bool is_wanted(const window *w, const frame *f) {
-    return !f->from.is_skipped && !has_failed(&w->run->state);
+    return !f->from.is_skipped && !f->from.earlier && !has_failed(&w->run->state);
 }
 
 /* The frame is then another thread's. */
@@ -110,6 +110,7 @@ static void pass_on(window *w, long long number) {
     }
     bool submitted = is_wanted(w, f) && submit_frame(w->run, f, number);
     free(spent);
+    if (f->from.earlier) prepare_earlier_frame(w->run, f);
     if (!submitted) return hand_in(w, number);
     pthread_mutex_lock(&w->lock);
     w->unclaimed++;
@@ -152,9 +153,9 @@ static void decode_some(window *w, group *g, jpeg_batch *jpegs) {
         (frame_at(w, g->first)->on_card ? pass_on : decode_on_cpu)(w, g->first);
 }
 
-/* By the frame's place and not by the clock, so that every run gives the same bits. */
-static bool turns_to_nvjpeg(const run *r, long long number) {
-    if (!r->loads_nvjpeg || number < r->before_nvjpeg || await_gpu_jpeg()) return false;
+/* By the picture's place and not by the clock, so that every run and shard gives the same bits. */
+static bool turns_to_nvjpeg(const run *r) {
+    if (!r->loads_nvjpeg || r->from.pictures < r->before_nvjpeg || await_gpu_jpeg()) return false;
     static atomic_flag told = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&told))
         tell_user("decoding with nvJPEG; -decoder stb gives stock's exact pixels");
@@ -164,10 +165,10 @@ static bool turns_to_nvjpeg(const run *r, long long number) {
 static group take_group(window *w) {
     const run *r = w->run;
     pthread_mutex_lock(&w->reading);
-    group g = {w->taken, w->taken, turns_to_nvjpeg(r, w->taken)};
+    group g = {w->taken, w->taken, turns_to_nvjpeg(r)};
     /* No frame should wait for a stream to name the next. */
     int wanted = g.is_for_nvjpeg && !r->from.listed.has_stream ? JPEGS_AT_ONCE : 1;
-    int places = g.first < r->before_nvjpeg ? PLACES_BEFORE_NVJPEG : w->size;
+    int places = r->from.pictures < r->before_nvjpeg ? PLACES_BEFORE_NVJPEG : w->size;
     pthread_mutex_lock(&w->lock);
     while (g.first + wanted > w->emitted + places)
         pthread_cond_wait(&w->has_room, &w->lock);

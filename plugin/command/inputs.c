@@ -37,8 +37,23 @@ static bool end_list(inputs *from, dnt_status status, frame *into) {
     return end_source(&from->list_source, status, into);
 }
 
+static bool is_numbered(const listed_input *input) {
+    return input->kind == PICTURE || input->source.is_skipped;
+}
+
+dnt_status take_shard(inputs *from, int shard, int shard_count) {
+    const listing *listed = &from->listed;
+    if (shard_count > 1 && (listed->has_stream || listed->is_live))
+        return FAIL(DNT_BAD_ARGUMENT,
+                    "-shard splits folders and lists, not streams or live sources");
+    from->end = listed->count * (shard + 1) / shard_count;
+    while (from->next < listed->count * shard / shard_count)
+        from->pictures += is_numbered(listed_at(listed, from->next++));
+    return DNT_OK;
+}
+
 static bool start_input(inputs *from, listed_input *input, frame *into) {
-    if (input->kind == PICTURE || input->source.is_skipped) {
+    if (is_numbered(input)) {
         into->from = take_source(&input->source);
         into->id = ++from->pictures;
         return true;
@@ -79,7 +94,7 @@ static bool read_list(inputs *from, frame *into) {
 }
 
 bool next_frame(inputs *from, frame *into) {
-    while (from->video.stream || from->list.stream || from->next < from->listed.count)
+    while (from->video.stream || from->list.stream || from->next < from->end)
         if (from->video.stream  ? read_video(from, into)
             : from->list.stream ? read_list(from, into)
                                 : start_input(from, listed_at(&from->listed, from->next++), into))

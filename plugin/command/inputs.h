@@ -10,15 +10,18 @@ typedef struct {
     dnt_status (*admit)(void *context, input_file *picture);
     void *context;
 
-    size_t next;
-    long long pictures;
-    line_reader list; /* its stream is null unless one is open */
+    size_t next, end;   /* of this shard's part of the listing */
+    long long pictures; /* before `next`, in the whole job */
+    line_reader list;   /* its stream is null unless one is open */
     input_file list_source;
     bool has_yielded;
     video_input video;
     input_file video_source;
 } inputs;
 
+/* Before the first frame. The shards are stretches of the listing, so that their results, one after
+ * another, are those of the whole job. */
+dnt_status take_shard(inputs *from, int shard, int shard_count);
 /* Sets a picture's source and id, or reads a video frame. What cannot be read comes as a skipped
  * frame. False after the last. */
 bool next_frame(inputs *from, frame *into);

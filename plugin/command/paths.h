@@ -2,6 +2,9 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
+#define JOB_RECORD_EXTENSION ".job"
+#define PARTIAL_MARK ".partial-"
+
 /* From the last dot of the file's name on, or the empty end of the path. */
 const char *extension_of(const char *path);
 /* `extensions` is like ".jpg .png". Case does not matter. */

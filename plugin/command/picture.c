@@ -9,6 +9,7 @@ static dnt_status read_all(FILE *stream, frame *into) {
     struct stat info;
     buffer *file = &into->stored;
     bool is_sized = fstat(fileno(stream), &info) == 0 && S_ISREG(info.st_mode);
+    if (is_sized) into->stamp = stamp_of(&info);
     /* One byte more, so that the first read meets the end. */
     for (size_t room = is_sized ? info.st_size + 1 : FIRST_ROOM_FOR_A_PIPE; !feof(stream);
          room *= 2) {

@@ -17,14 +17,55 @@ static dnt_status refuse_to_replace(const char *path) {
     return FAIL(DNT_BAD_FILE, "%s exists; -overwrite replaces it", path);
 }
 
-/* The extension stays last, because ffmpeg takes the format from it. */
-static FILE *open_partial(result_file *file) {
+static struct {
+    bool has_tag, accepts_identical;
+    uint32_t tag;
+} job;
+
+uint32_t draw_partial_tag(void) {
     uint32_t tag = 0;
-    if (getrandom(&tag, 3, 0) < 0) return NULL;
-    const char *extension = extension_of(file->path);
-    file->partial =
-        make_text("%.*s.partial-%06x%s", (int)(extension - file->path), file->path, tag, extension);
+    return getrandom(&tag, 3, 0) < 0 ? (uint32_t)getpid() : tag;
+}
+
+void set_partial_tag(uint32_t tag) {
+    job.has_tag = true;
+    job.tag = tag;
+}
+
+void accept_identical_results(void) {
+    job.accepts_identical = true;
+}
+
+/* The extension stays last, because ffmpeg takes the format from it. */
+static char *partial_name_of(const char *path) {
+    const char *extension = extension_of(path);
+    return make_text("%.*s" PARTIAL_MARK "%06x%s", (int)(extension - path), path,
+                     job.has_tag ? job.tag : draw_partial_tag(), extension);
+}
+
+static FILE *open_partial(result_file *file) {
+    file->partial = partial_name_of(file->path);
     return file->partial ? fopen(file->partial, "wbxe") : NULL;
+}
+
+void remove_partial_of(const char *path) {
+    if (!path || strcmp(path, "-") == 0) return;
+    char *real = realpath(path, NULL), *partial = partial_name_of(real ? real : path);
+    if (partial) unlink(partial);
+    free(partial);
+    free(real);
+}
+
+/* For a file that has been flushed. */
+static bool repeats_earlier(const result_file *file) {
+    if (!job.accepts_identical || !file->partial) return false;
+    FILE *earlier = fopen(file->path, "rbe"), *own = earlier ? fopen(file->partial, "rbe") : NULL;
+    bool is_same = own;
+    for (int byte = 0; is_same && byte != EOF;)
+        is_same = (byte = getc_unlocked(earlier)) == getc_unlocked(own);
+    if (earlier) fclose(earlier);
+    if (own) fclose(own);
+    return is_same;
 }
 
 static void forget(result_file *file) {
@@ -40,7 +81,7 @@ dnt_status open_result(const char *path, bool may_replace, result_file *file) {
     bool is_file = exists && S_ISREG(earlier.st_mode);
     *file =
         (result_file){.may_replace = may_replace, .has_earlier = is_file && earlier.st_size > 0};
-    if (is_file && !may_replace) return refuse_to_replace(path);
+    if (is_file && !may_replace && !job.accepts_identical) return refuse_to_replace(path);
     /* A link keeps pointing at the result. */
     file->path = is_file ? realpath(path, NULL) : strdup(is_stdout ? "standard output" : path);
     if (file->path)
@@ -110,7 +151,7 @@ static dnt_status take_name(result_file *file) {
     if (!file->may_replace) {
         if (renameat2(AT_FDCWD, file->partial, AT_FDCWD, file->path, RENAME_NOREPLACE) == 0)
             return DNT_OK;
-        if (errno == EEXIST) return refuse_to_replace(file->path);
+        if (errno == EEXIST || access(file->path, F_OK) == 0) return refuse_to_replace(file->path);
     }
     return rename(file->partial, file->path) == 0 ? DNT_OK
                                                   : FAIL(DNT_BAD_FILE, "%s: %m", file->path);
@@ -118,13 +159,15 @@ static dnt_status take_name(result_file *file) {
 
 dnt_status commit_result(result_file *file) {
     dnt_status status = check_result(file);
-    if (status == DNT_OK && file->partial) status = take_name(file);
-    status ? abandon_result(file) : forget(file);
+    bool is_needless = status == DNT_OK && repeats_earlier(file);
+    if (status == DNT_OK && file->partial && !is_needless) status = take_name(file);
+    status || is_needless ? abandon_result(file) : forget(file);
     return status;
 }
 
 dnt_status commit_result_with_gaps(result_file *file) {
-    if (!file->has_earlier || check_result(file)) return commit_result(file);
+    if (!file->has_earlier || check_result(file) || repeats_earlier(file))
+        return commit_result(file);
     tell_user("%s stays as it was, since this run lacks some inputs", file->path);
     keep_partial_result(file);
     return DNT_OK;

@@ -4,6 +4,7 @@
 #include "media/failure.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 typedef struct {
@@ -11,6 +12,15 @@ typedef struct {
     char *path, *partial;
     bool may_replace, has_earlier;
 } result_file;
+
+/* The XXXXXX is drawn for each file, unless a job sets one for all. A later run of that job can
+ * then find what a killed one has left. */
+uint32_t draw_partial_tag(void);
+void set_partial_tag(uint32_t tag);
+/* Null and "-" are harmless. */
+void remove_partial_of(const char *path);
+/* From now on, an earlier file with the very bytes of the new one is no obstacle, and stays. */
+void accept_identical_results(void);
 
 dnt_status open_result(const char *path, bool may_replace, result_file *file);
 /* JSON Lines that are appended under the file's own name, so that `tail -F` can follow them. A file

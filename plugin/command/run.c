@@ -107,8 +107,9 @@ static dnt_status choose_decoder(const arguments *a, run *r) {
 
 dnt_status open_run(const arguments *a, run *r) {
     const listing *listed = &r->from.listed;
-    start_job_state(&r->state, listed->pictures == listed->count ? (long long)listed->count : -1,
-                    listed->is_live);
+    TRY(take_shard(&r->from, a->shard, a->shard_count));
+    long long total = (long long)(r->from.end - r->from.next);
+    start_job_state(&r->state, listed->pictures == listed->count ? total : -1, listed->is_live);
     r->cores = count_useful_cores(listed);
     r->roi = a->roi;
     TRY(open_model(a, r));
@@ -174,10 +175,16 @@ void prepare_frame(run *r, frame *f, dnt_result *found) {
         skip_source(&f->from);
 }
 
+void prepare_earlier_frame(run *r, frame *f) {
+    f->picture = (dnt_picture){.width = f->from.earlier->width, .height = f->from.earlier->height};
+    prepare_frame(r, f, &f->from.earlier->found);
+}
+
 static void emit_or_report(run *r, frame *f) {
     if (f->from.is_skipped) {
         tell_user("%s: %s", f->from.path ? f->from.path : "",
                   f->from.problem ? f->from.problem : "out of host memory");
+        if (r->to.emit_problem) fail_job(&r->state, r->to.emit_problem(r->to.context, f));
         r->state.skipped++;
     } else {
         fail_job(&r->state, r->to.emit(r->to.context, f));
@@ -194,7 +201,7 @@ void emit_frame(run *r, frame *f) {
 
 void forget_frame(const run *r, frame *f) {
     if (f->result) r->to.discard(f->result);
-    dnt_result_free(f->found);
+    if (!f->from.earlier) dnt_result_free(f->found);
     free_source(&f->from);
     f->result = NULL;
     f->found = NULL;

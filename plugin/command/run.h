@@ -12,6 +12,8 @@ typedef struct {
     dnt_status (*emit)(void *context, frame *f);
     /* Frees a frame's `result` that is not null. */
     void (*discard)(void *result);
+    /* In place of `emit`, for a frame that was skipped. May be null. */
+    dnt_status (*emit_problem)(void *context, frame *f);
 } sink;
 
 enum { MOST_CORES = 64 };
@@ -26,7 +28,7 @@ typedef struct {
     int batch;
     int cores; /* that the job has work for */
     bool loads_nvjpeg;
-    int before_nvjpeg; /* frames that do not wait for it */
+    int before_nvjpeg; /* pictures that do not wait for it */
     sink to;
     job_state state;
 } run;
@@ -45,6 +47,7 @@ void close_run(run *r);
 bool submit_frame(run *r, frame *f, long long tag);
 /* The frame takes the result over. */
 void prepare_frame(run *r, frame *f, dnt_result *found);
+void prepare_earlier_frame(run *r, frame *f);
 void emit_frame(run *r, frame *f);
 /* Frees all but its pixels and planes. */
 void forget_frame(const run *r, frame *f);

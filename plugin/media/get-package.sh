@@ -13,10 +13,10 @@ finish() {
         echo "Could not get the source package $name, which needs Debian's or Ubuntu's apt-get, the"
         echo "package dpkg-dev and a network. Or build a darknet with plugin/turbo.mk, and name it: DARKNET=DIR"
     else
-        echo "Could not get $name. Install the libraries that read pictures and write JSON:"
-        echo "    apt install libstb-dev libjansson-dev libexif-dev libwebp-dev libtiff-dev"
-        echo "    dnf install stb-devel jansson-devel libexif-devel libwebp-devel libtiff-devel"
-        echo "    pacman -S stb jansson libexif libwebp libtiff"
+        echo "Could not get $name. Install the libraries that the command needs:"
+        echo "    apt install libstb-dev libjansson-dev libexif-dev libwebp-dev libtiff-dev libxxhash-dev"
+        echo "    dnf install stb-devel jansson-devel libexif-devel libwebp-devel libtiff-devel xxhash-devel"
+        echo "    pacman -S stb jansson libexif libwebp libtiff xxhash"
         echo "The C library alone needs none of them: make library"
     fi
 }

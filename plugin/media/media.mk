@@ -1,11 +1,11 @@
-# The libraries that read pictures and write JSON, for the command, Python, the examples and the tests.
+# The libraries that read pictures, write JSON and hash files, for the command, Python, the examples and the tests.
 
 # A library that the system lacks comes from the distribution's package, unpacked here without root.
 PACKAGES := $(BUILD)/packages
 lacks = $(shell echo | $(CC) $(CPPFLAGS) -E -include $1 - >/dev/null 2>&1 || echo $(PACKAGES)/$2)
 UNPACKED := $(call lacks,stb/stb_image.h,libstb-dev) $(call lacks,jansson.h,libjansson-dev) \
 	$(call lacks,libexif/exif-data.h,libexif-dev) $(call lacks,webp/demux.h,libwebp-dev) \
-	$(call lacks,tiffio.h,libtiff-dev)
+	$(call lacks,tiffio.h,libtiff-dev) $(call lacks,xxhash.h,libxxhash-dev)
 MULTIARCH := $(shell $(CC) -print-multiarch)
 PROGRAM_FLAGS := $(foreach package,$(UNPACKED),$(addprefix -isystem$(package)/usr/include,/ /$(MULTIARCH)))
 # The system's libraries $2, or else the unpacked ones with those in $3 that they need, linked statically.
