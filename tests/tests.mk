@@ -61,16 +61,18 @@ test: need-python test-programs
 		$(PYTHON) tests/run.py $(TEST_PROGRAMS) --only $(ONLY)
 
 # PART= picks some of these, or cpu, which needs no GPU. MODEL="a;b" picks networks, and PEER=0 or PEER=eager changes its peer.
-PART ?= networks $(if $(MODEL),,cards frames python operators stock images command)
+PART ?= networks $(if $(MODEL),,cards frames python tiles operators stock images command)
 DATA ?= ../shared/data
 RUN_BENCH := PYTHONPATH=tests:models $(PYTHON) -m
+RUN_WITH_PACKAGE := PYTHONPATH=tests:models:$(abspath $(BUILD))/python:$$PYTHONPATH $(PYTHON) -m
 TRAINED := $(wildcard $(DATA)/models/yolov3-nano.cfg $(DATA)/models/yolov3-nano.weights)
 bench_networks = $(RUN_BENCH) bench.networks $(BUILD)/bench-network $(IMAGE) $(BUILD)/darknet/cfg $(DATA)/models \
 	$(if $(DARKNET),$(NAMED_SOURCE)/cfg) --model '$(MODEL)' --peer $(or $(PEER),1) $(if $(CHART),--chart $(CHART))
 bench_cards = $(RUN_BENCH) bench.cards $(BUILD) $(IMAGE) $(BUILD)/darknet/cfg/yolov3.cfg
 bench_frames = $(RUN_BENCH) bench.frames $(BUILD) $(BUILD)/with-$(HOST)/compare $(IMAGE) $(DATA)/models \
 	$(if $(DARKNET),--reads-yolov4)
-bench_python = PYTHONPATH=tests:models:$(abspath $(BUILD))/python:$$PYTHONPATH $(PYTHON) -m bench.python $(BUILD) $(IMAGE) $(DATA)/models
+bench_python = $(RUN_WITH_PACKAGE) bench.python $(BUILD) $(IMAGE) $(DATA)/models
+bench_tiles = $(RUN_WITH_PACKAGE) bench.tiles $(DATA)
 bench_operators = $(RUN_BENCH) bench.tensor_operators $(BUILD)/bench-operators.so
 bench_stock = $(BUILD)/with-gpu/bench-stock $(if $(TRAINED),$(TRAINED) $(IMAGE)) 2>$(BUILD)/bench-stock.log
 bench_images = $(RUN_BENCH) bench.image_operators $(BUILD)/libdarknet_turbo.so
@@ -85,7 +87,7 @@ $(BUILD)/sm_%/bench-network: FORCE | $(UNPACKED) $(BUILD)/darknet
 	+@$(MAKE) -s BUILD=$(@D) PACKAGES=$(PACKAGES) ARCHS=$* STAND_IN=1 $@ $(@D)/darknet-turbo
 GPU_PARTS := $(filter-out cpu,$(PART))
 BENCH_PROGRAMS := $(if $(filter cards,$(PART)),$(BUILD)/sm_75/bench-network $(BUILD)/sm_80/bench-network) \
-	$(if $(filter-out cards,$(GPU_PARTS)),all $(if $(filter python,$(PART)),python) \
+	$(if $(filter-out cards,$(GPU_PARTS)),all $(if $(filter python tiles,$(PART)),python) \
 	$(addprefix $(BUILD)/,bench-network bench-weights bench-frames bench-operators.so with-gpu/bench-stock with-$(HOST)/compare))
 bench: need-python $(if $(LOCAL_ARCHS),$(BENCH_PROGRAMS)) \
 		$(if $(filter cpu,$(PART)),library $(BUILD)/bench-weights $(BUILD)/darknet $(OPENCV4))
