@@ -43,10 +43,11 @@ $(BUILD)/image-on-host.so: $(wildcard cuda/image/*.cu*) tests/image/on_host/imag
 		-I tests/image/on_host $(INCLUDES) $(filter %.o,$^) -x c++ $(filter %.cu,$^) -o $@
 
 # For CC=clang SANITIZE=fuzzer-no-link,address,undefined NVCC=; tests/fuzz/run.sh does it.
-$(BUILD)/fuzz: $(call objects,tests/fuzz/*.c $(patsubst %,plugin/command/%.c,data_file frame labels list paths progress y4m) \
+$(BUILD)/fuzz: $(call objects,tests/fuzz/*.c $(patsubst %,plugin/command/%.c,annotations categories \
+		data_file frame job_record labels list paths progress y4m) \
 		$(patsubst %,plugin/media/%.c,buffer failure lines names video_tags)) \
 		$(LIBRARY_OBJECTS)
-	$(call link,-fsanitize=fuzzer)
+	$(call link,-fsanitize=fuzzer $(COMMAND_LIBS))
 
 EXAMPLES := $(addprefix $(BUILD)/,yolov2 yolov3 $(if $(NVCC),rectify))
 TEST_PROGRAMS := $(BUILD)/tests $(BUILD)/with-$(HOST)/tests

@@ -52,7 +52,7 @@ static dnt_status link_annotation(json_t *annotation, const json_t *images,
     double bbox[4];
     if (!read_bbox(annotation, bbox) || bbox[2] < 0 || bbox[3] < 0)
         return FAIL(DNT_BAD_FILE, "its bbox is not left, top, width and height");
-    if (json_object_set_new(category, "is_used", json_true()) ||
+    if (json_object_set_new(category, "class", json_null()) ||
         json_object_set(annotation, "category", category))
         return OUT_OF_MEMORY;
     return append_under(image, "labels", annotation);
@@ -82,6 +82,8 @@ static dnt_status link_document(json_t *root, json_t *images, json_t *categories
                     "a COCO annotation file has the lists images, annotations and categories");
     TRY(index_by_id(listed, "images", images));
     TRY(index_by_id(json_object_get(root, "categories"), "categories", categories));
+    for (void *at = json_object_iter(categories); at; at = json_object_iter_next(categories, at))
+        json_object_del(json_object_iter_value(at), "class");
     for (size_t i = 0; i < json_array_size(listed); i++, read->pictures++) {
         json_t *image = json_array_get(listed, i);
         if (!file_name_of(image)) return FAIL(DNT_BAD_FILE, "image %zu has no file_name", i + 1);

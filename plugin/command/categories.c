@@ -22,7 +22,7 @@ static int place_by_id(const json_t *category, const json_t *categories) {
 }
 
 static bool is_used(const json_t *category) {
-    return json_is_true(json_object_get(category, "is_used"));
+    return json_object_get(category, "class");
 }
 
 /* Null if every category in use has a class's name. */

@@ -1,5 +1,7 @@
-/* libFuzzer's entry for the reader that DNT_FUZZ names: cfg, weights, list, y4m or tuning. */
+/* libFuzzer's entry for the reader that DNT_FUZZ names; run.sh lists them. */
+#include "command/annotations.h"
 #include "command/data_file.h"
+#include "command/job_record.h"
 #include "command/labels.h"
 #include "command/list.h"
 #include "command/y4m.h"
@@ -139,6 +141,35 @@ static void try_tuning(const char *path) {
     dnt_free_tuning_file(&file);
 }
 
+static void try_annotations(const char *path) {
+    names classes = {(char *[]){"cat", "dog"}, 2};
+    frame f = {.from.path = "in/a.jpg", .picture = {.width = 40, .height = 30}};
+    for (int has_names = 0; has_names < 2; has_names++) {
+        annotations all;
+        truth *real = NULL;
+        if (read_annotations(path, &classes, has_names, &all) == DNT_OK)
+            annotations_of(&all, &f, &real);
+        for (size_t i = 0; real && i < real->count; i++)
+            require(real->labels[i].box.class_id >= 0 &&
+                    real->labels[i].box.class_id < classes.count);
+        free(real);
+        free_annotations(&all);
+    }
+}
+
+/* Whatever a record holds, an entry that is added to it must be found the next time. */
+static void try_job_record(const char *path) {
+    job_entry added = {.key = {1, 2}, .count = 1};
+    bool was_added = false;
+    for (int round = 0; round < 2; round++) {
+        job_record record;
+        bool is_open = open_job_record(strdup(path), &record) == DNT_OK && record.heading;
+        require(!was_added || (is_open && find_job_entry(&record, added.key)));
+        was_added = is_open && add_job_entry(&record, added, &(dnt_box){0}) == DNT_OK;
+        close_job_record(&record, true);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     int file = memfd_create("input", 0);
     require(write(file, bytes, size) == (ssize_t)size);
@@ -151,6 +182,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (strcmp(reader, "list") == 0) try_list(path);
     if (strcmp(reader, "y4m") == 0) try_y4m(path);
     if (strcmp(reader, "tuning") == 0) try_tuning(path);
+    if (strcmp(reader, "annotations") == 0) try_annotations(path);
+    if (strcmp(reader, "job") == 0) try_job_record(path);
     close(file);
     return 0;
 }

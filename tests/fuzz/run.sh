@@ -5,7 +5,7 @@ set -eu
 cd "$(dirname "$0")/../.."
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- cfg weights list y4m tuning
+[ $# -gt 0 ] || set -- cfg weights list y4m tuning annotations job
 make -s BUILD=build/fuzz NVCC= CC=clang SANITIZE=fuzzer-no-link,address,undefined build/fuzz/fuzz >/dev/null
 
 export DARKNET_TURBO_TUNING=off
@@ -22,6 +22,11 @@ for reader; do
     weights) head -c $((16 + 4 * 90)) /dev/zero >"$seeds/zeros" ;;
     list) printf '\357\273\277images/a #1.jpg # note\r\n\n1 0.5 0.5 0.1 0.2' >"$seeds/lines" ;;
     tuning) printf 'darknet-turbo tuning 1\nfor a card\na = mma 1\nb = direct\nend 90d18ad772ae8005\n' >"$seeds/choices" ;;
+    job) cp tests/released/version-1.job "$seeds" ;;
+    annotations)
+        echo '{"images": [{"id": 1, "file_name": "a.jpg", "width": 40}], "categories": [{"id": 1, "name": "dog"},
+            {"id": 2}], "annotations": [{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4]}]}' >"$seeds/coco"
+        ;;
     y4m)
         for sampling in 420jpeg 422 444 mono; do
             printf 'YUV4MPEG2 W3 H3 F1:1 C%s XCOLORRANGE=FULL\nFRAME\n%027d' "$sampling" 0 >"$seeds/$sampling"
