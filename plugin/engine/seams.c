@@ -24,21 +24,22 @@ typedef struct {
     edges reach;   /* with its cut sides on the crop's edges */
     unsigned cuts; /* a bit for each side */
     int crop, class_id;
-    int next_in_crop, next_in_object;
+    int next_in_object;
     int best; /* the best piece of its object */
     bool is_dropped;
 } piece;
 
 typedef struct {
     edges seen;
-    int first;  /* of its pieces */
-    int object; /* the latest that took one of them */
+    int first, end; /* of its pieces, which are best first */
+    int object;     /* the latest that took one of them */
 } crop_state;
 
 typedef struct {
     const dnt_grid *grid;
     float overlap;
-    piece *pieces; /* one for each box */
+    piece *pieces; /* crop by crop, since each search reads through a crop's */
+    int *of_box;   /* each box's piece */
     crop_state *crops;
 } merging;
 
@@ -129,9 +130,9 @@ static bool are_one_object(const merging *job, const piece *first, const piece *
 
 /* The crop's best piece that is free and matches. */
 static int find_match(const merging *job, const piece *member, const crop_state *crop) {
-    for (int i = crop->first; i != NONE; i = job->pieces[i].next_in_crop) {
+    for (int i = crop->first; i < crop->end; i++) {
         const piece *other = &job->pieces[i];
-        if (other->class_id == member->class_id && other->best == NONE &&
+        if (other->class_id == member->class_id && !other->is_dropped && other->best == NONE &&
             are_one_object(job, member, other))
             return i;
     }
@@ -169,8 +170,9 @@ static void grow_cut_sides(const merging *job, piece *best) {
 
 static bool is_fragment(const merging *job, const piece *cut) {
     nearby near = crops_near(job->grid, cut->box);
-    for (int c = 0; c < near.count; c++)
-        for (int i = nearby_crop(job, near, c)->first; i != NONE; i = job->pieces[i].next_in_crop) {
+    for (int c = 0; c < near.count; c++) {
+        const crop_state *crop = nearby_crop(job, near, c);
+        for (int i = crop->first; i < crop->end; i++) {
             const piece *other = &job->pieces[i];
             if (other->class_id != cut->class_id || other->best == NONE) continue;
             const piece *better = &job->pieces[other->best];
@@ -178,6 +180,7 @@ static bool is_fragment(const merging *job, const piece *cut) {
                 area_of(common(better->box, cut->box)) > FRAGMENT_SHARE * area_of(cut->box))
                 return true;
         }
+    }
     return false;
 }
 
@@ -192,25 +195,27 @@ static dnt_box with_edges(dnt_box box, edges e, const dnt_grid *grid) {
 
 static void lay_out(const merging *job, int origins, bool across_classes, const dnt_box *boxes,
                     int count) {
-    for (int i = 0; i < job->grid->crops; i++)
-        job->crops[i] = (crop_state){edges_of_crop(job->grid, i, CROP_MARGIN), NONE, NONE};
-    for (int i = count - 1; i >= 0; i--) {
-        piece *p = &job->pieces[i];
-        *p = piece_of(job, boxes[i], boxes[i].origin / origins);
-        if (p->is_dropped) continue;
-        p->class_id = across_classes ? 0 : boxes[i].class_id;
-        p->next_in_crop = job->crops[p->crop].first;
-        job->crops[p->crop].first = i;
+    for (int i = 0; i < count; i++)
+        job->crops[boxes[i].origin / origins].end++;
+    for (int i = 0, first = 0; i < job->grid->crops; i++) {
+        int own = job->crops[i].end;
+        job->crops[i] = (crop_state){edges_of_crop(job->grid, i, CROP_MARGIN), first, first, NONE};
+        first += own;
+    }
+    for (int i = 0; i < count; i++) {
+        int crop = boxes[i].origin / origins, place = job->of_box[i] = job->crops[crop].end++;
+        job->pieces[place] = piece_of(job, boxes[i], crop);
+        job->pieces[place].class_id = across_classes ? 0 : boxes[i].class_id;
     }
 }
 
 static int keep_objects(const merging *job, dnt_box *boxes, int count) {
     int kept = 0;
     for (int i = 0; i < count; i++) {
-        piece *p = &job->pieces[i];
+        piece *p = &job->pieces[job->of_box[i]];
         if (p->is_dropped) continue;
         if (job->overlap < 1) {
-            gather_object(job, i);
+            gather_object(job, job->of_box[i]);
             grow_cut_sides(job, p);
             p->is_dropped = p->cuts && is_fragment(job, p);
         }
@@ -222,13 +227,14 @@ static int keep_objects(const merging *job, dnt_box *boxes, int count) {
 dnt_status dnt_merge_at_seams(const dnt_grid *grid, int origins, dnt_suppression nms,
                               dnt_box *boxes, int *count) {
     merging job = {grid, nms.rule.overlap, calloc(*count + 1, sizeof *job.pieces),
-                   calloc(grid->crops, sizeof *job.crops)};
-    bool has_room = job.pieces && job.crops;
+                   calloc(*count + 1, sizeof *job.of_box), calloc(grid->crops, sizeof *job.crops)};
+    bool has_room = job.pieces && job.of_box && job.crops;
     if (has_room) {
         lay_out(&job, origins, nms.across_classes, boxes, *count);
         *count = keep_objects(&job, boxes, *count);
     }
     free(job.pieces);
+    free(job.of_box);
     free(job.crops);
     return has_room ? DNT_OK : DNT_OUT_OF_MEMORY;
 }
