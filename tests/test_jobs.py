@@ -224,6 +224,9 @@ def test_resume_refuses_another_model_or_other_settings():
         assert reason in run(*words, status=1).err
         run(*words[:-1], "-overwrite")
         assert record.read_bytes() == foreign
+    record.write_bytes(before[record.name])
+    run(*words[:-1], "-thresh", 0.9, "-overwrite")
+    assert not records()
 
 
 def test_resume_reads_a_record_of_version_1():

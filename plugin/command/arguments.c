@@ -28,7 +28,8 @@ typedef struct {
 /* Whether the text is just `count` whole numbers, with one of `marks` between each two. */
 static bool scan_wholes(const char *text, const char *marks, int count, int *numbers) {
     for (int i = 0; i < count; i++) {
-        if (i > 0 && !(*text && strchr(marks, *text++))) return false;
+        if (i > 0 && strspn(text, marks) != 1) return false;
+        text += i > 0;
         text += strspn(text, " ");
         char *end;
         long number = strtol(text, &end, 10);

@@ -56,12 +56,11 @@ dnt_status choose_record_path(const destinations *to, const listing *listed, cha
              (unsigned long long)hash);
     *path = folder ? join_path(folder, name)
                    : make_text("%.*s%s", (int)(basename(beside) - beside), beside, name);
-    if (!*path) return OUT_OF_MEMORY;
-    /* A result's folder has to exist, but those of labels and drawings are made. */
-    if (folder || (beside != to->results[JSON] && beside != to->results[JSON_LINES] &&
-                   beside != to->results[COCO]))
-        make_folders_for(*path);
-    return DNT_OK;
+    return *path ? DNT_OK : OUT_OF_MEMORY;
+}
+
+bool may_make_record_folder(const destinations *to) {
+    return to->arguments->labels || to->arguments->draw || !first_output(to, &(listing){0});
 }
 
 /* By its contents, so that the file may move. */

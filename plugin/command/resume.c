@@ -1,10 +1,12 @@
 #include "command/resume.h"
 
+#include "command/paths.h"
 #include "command/progress.h"
 #include "command/result_file.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 enum { WORTH_RECORDING = 10 }; /* pictures, without -resume */
@@ -92,6 +94,12 @@ static dnt_status open_record(const destinations *to, run *r, job_record *record
     char *path;
     TRY(choose_record_path(to, listed, &path));
     if (!path) return FAIL(DNT_BAD_ARGUMENT, "-resume needs an output that goes to a file");
+    /* Even a small job replaces a record, which would else vouch for files that have changed. */
+    if (!to->arguments->resume && listed->pictures < WORTH_RECORDING && access(path, F_OK) != 0) {
+        free(path);
+        return DNT_OK;
+    }
+    if (may_make_record_folder(to)) make_folders_for(path);
     TRY(open_job_record(path, record));
     json_t *settings;
     dnt_status status = describe_settings(to->arguments, r, &settings);
@@ -105,8 +113,7 @@ dnt_status begin_recording(const destinations *to, run *r, job_record *record) {
         accept_identical_results();
         return open_record(to, r, record);
     }
-    if (r->from.listed.pictures >= WORTH_RECORDING && open_record(to, r, record))
-        close_job_record(record, record->has_entries);
+    if (open_record(to, r, record)) close_job_record(record, record->has_entries);
     return DNT_OK;
 }
 
@@ -127,5 +134,7 @@ void record_frame(job_record *record, const arguments *a, const frame *f) {
 void end_recording(job_record *record, bool has_succeeded) {
     bool is_wanted =
         !has_succeeded || json_is_true(json_object_get(record->heading, "outlives_job"));
+    if (!has_succeeded && record->has_entries)
+        tell_user("%s notes the pictures that are done, for -resume", record->path);
     close_job_record(record, is_wanted && record->has_entries);
 }
