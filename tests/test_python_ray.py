@@ -44,6 +44,14 @@ def test_takes_bytes_and_arrays():
     assert "only path" in error_of(KeyError, detect, {"path": np.array(["a"])})
 
 
+def test_takes_tiles_and_a_roi():
+    roi, paths = (50, 50, 400, 400), np.array([str(PICTURE)])
+    (row,) = ours.Detect(CFG, WEIGHTS, names=NAMES, tile_size=300, roi=roi)(
+        {"path": paths}
+    ).to_pylist()
+    check_row(row, shapes(tile_size=300)(PICTURE, roi=roi))
+
+
 def test_on_the_cpu_keeps_to_the_actors_cores():
     script = (
         "import sys, darknet_turbo.ray; darknet_turbo.ray.Detect(*sys.argv[1:], mode='cpu');"

@@ -93,8 +93,8 @@ dnt_status dnt_lane_submit(dnt_lane *lane, const dnt_frame *frame, long long tag
     dnt_grid grid = dnt_grid_of(frame, lane->pipeline.tiling);
     *job = (dnt_job){.result = {.tag = tag, .error = ""}, .findings = {.grid = grid}};
     void *callers_device = dnt_visit_card(lane->model->backend, lane->model->device);
-    dnt_status status = DNT_OK;
-    for (int first = 0; status == DNT_OK && first < grid.crops; first += lane->batch)
+    dnt_status status = submit_part(lane, job, frame, &grid, 0);
+    for (int first = lane->batch; status == DNT_OK && first < grid.crops; first += lane->batch)
         status = submit_part(lane, job, frame, &grid, first);
     lane->model->backend->device->restore(callers_device);
     if (status) withdraw(lane, job);

@@ -43,8 +43,8 @@ static scene empty_scene(int tile, float overlap) {
 }
 
 static dnt_box box_of(dnt_crop object, float score, int class_id) {
-    return (dnt_box){(object.left + object.width / 2.0f) / SIDE,
-                     (object.top + object.height / 2.0f) / SIDE,
+    return (dnt_box){(float)(2 * object.left + object.width) / 2 / SIDE,
+                     (float)(2 * object.top + object.height) / 2 / SIDE,
                      (float)object.width / SIDE,
                      (float)object.height / SIDE,
                      score,
@@ -222,12 +222,12 @@ ON_BOTH(tiles, take_a_huge_picture_in_bounded_memory) {
     for (int i = 0; i < COPIES; i++)
         for (const dnt_box *e = expected.boxes; e < expected.boxes + expected.count; e++)
             for (const dnt_box *b = found.boxes; b < found.boxes + found.count; b++)
-                refound +=
-                    b->class_id == e->class_id &&
-                    dnt_iou((dnt_rect){b->x * VAST - places[i].left, b->y * VAST - places[i].top,
-                                       b->width * VAST, b->height * VAST},
-                            (dnt_rect){e->x * 640, e->y * 480, e->width * 640, e->height * 480}) >
-                        0.5f;
+                refound += b->class_id == e->class_id &&
+                           dnt_iou((dnt_rect){b->x * VAST - (float)places[i].left,
+                                              b->y * VAST - (float)places[i].top, b->width * VAST,
+                                              b->height * VAST},
+                                   (dnt_rect){e->x * 640, e->y * 480, e->width * 640,
+                                              e->height * 480}) > 0.5f;
     EXPECT(expected.count > 3 && refound >= 0.9 * COPIES * expected.count, "%d of 3 x %d", refound,
            expected.count);
 }
