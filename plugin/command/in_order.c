@@ -101,6 +101,7 @@ static bool is_wanted(const window *w, const frame *f) {
 /* The frame is then another thread's. */
 static void pass_on(window *w, long long number) {
     frame *f = frame_at(w, number);
+    if (f->from.earlier) prepare_earlier_frame(w->run, f);
     /* The queue makes its own copy, so a picture that is not drawn need not wait in memory. */
     void *spent = NULL;
     if (!f->is_video && !f->from.drawing.path) {
@@ -110,7 +111,6 @@ static void pass_on(window *w, long long number) {
     }
     bool submitted = is_wanted(w, f) && submit_frame(w->run, f, number);
     free(spent);
-    if (f->from.earlier) prepare_earlier_frame(w->run, f);
     if (!submitted) return hand_in(w, number);
     pthread_mutex_lock(&w->lock);
     w->unclaimed++;
