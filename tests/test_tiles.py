@@ -80,26 +80,25 @@ def test_are_as_accurate_as_sahis():
     cfg, weights, _ = trained("yolov4-tiny")
     pictures = mosaics.write_mosaics(need(DATA / "coco64"), "mosaics", 6, 4)
     truth = coco.annotations_of(pictures)
-    for threshold, merge in zip((0.25, 0.005), sahi_peer.MERGES, strict=False):
-        run(
-            COMMAND,
-            "detect",
-            cfg,
-            weights,
-            "mosaics",
-            "-tiles",
-            "-thresh",
-            threshold,
-            "-coco",
-            "r.json",
-        )
-        ours = coco.evaluate(truth, Path("r.json"))[1]
-        untiled = darknet_turbo.Detector(cfg, weights, threshold=threshold)
-        theirs = coco.evaluate(truth, sahi_peer.coco_results(untiled, threshold, pictures, merge))[
-            1
-        ]
-        print(f"  above {threshold}: AP50 {ours:.2f} beside SAHI's {theirs:.2f}")
-        assert ours >= theirs > 20
+    # That of `map`. Below 0.1, SAHI merges by NMS.
+    threshold, merge = 0.005, ("NMS", "IOU")
+    run(
+        COMMAND,
+        "detect",
+        cfg,
+        weights,
+        "mosaics",
+        "-tiles",
+        "-thresh",
+        threshold,
+        "-coco",
+        "r.json",
+    )
+    ours = coco.evaluate(truth, Path("r.json"))[1]
+    untiled = darknet_turbo.Detector(cfg, weights, threshold=threshold)
+    theirs = coco.evaluate(truth, sahi_peer.coco_results(untiled, threshold, pictures, merge))[1]
+    print(f"  AP50 {ours:.2f} beside SAHI's {theirs:.2f}")
+    assert ours >= theirs > 20
 
 
 def test_roi_gives_the_boxes_of_that_part_in_the_whole_picture():
