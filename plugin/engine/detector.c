@@ -1,9 +1,9 @@
 /* Detecting, and the boxes that a detector keeps for its caller. */
 #include "engine/detector.h"
 
+#include "engine/arrays.h"
 #include "engine/layer_outputs.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static dnt_status enter(dnt_detector *detector) {
@@ -49,15 +49,6 @@ static dnt_status check_call(const dnt_detector *detector, dnt_call given) {
     return given.frames && given.count > 0 ? dnt_check_frame_size(given.frames->size) : DNT_OK;
 }
 
-static dnt_status reserve(void **array, size_t *room, size_t needed, size_t size) {
-    if (needed < *room) return DNT_OK;
-    void *grown = reallocarray(*array, 2 * needed + 1, size);
-    if (!grown) return DNT_OUT_OF_MEMORY;
-    *array = grown;
-    *room = 2 * needed + 1;
-    return DNT_OK;
-}
-
 static size_t first_box(const dnt_detector *detector, size_t picture) {
     return picture ? detector->outcomes[picture - 1].end : 0;
 }
@@ -66,9 +57,10 @@ static dnt_status add_outcome(dnt_detector *detector, dnt_outcome outcome, const
                               int count) {
     size_t first = first_box(detector, detector->pictures);
     outcome.end = first + count;
-    DNT_TRY(reserve((void **)&detector->boxes, &detector->box_room, outcome.end, sizeof(dnt_box)));
-    DNT_TRY(reserve((void **)&detector->outcomes, &detector->picture_room, detector->pictures,
-                    sizeof outcome));
+    DNT_TRY(dnt_grow_array((void **)&detector->boxes, &detector->box_room, outcome.end,
+                           sizeof(dnt_box)));
+    DNT_TRY(dnt_grow_array((void **)&detector->outcomes, &detector->picture_room,
+                           detector->pictures, sizeof outcome));
     if (count) memcpy(detector->boxes + first, boxes, count * sizeof *boxes);
     detector->outcomes[detector->pictures++] = outcome;
     return DNT_OK;

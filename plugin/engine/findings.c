@@ -1,5 +1,6 @@
 #include "engine/findings.h"
 
+#include "engine/arrays.h"
 #include "engine/seams.h"
 
 #include <stdlib.h>
@@ -8,21 +9,12 @@ void dnt_findings_begin(dnt_findings *findings, dnt_grid grid) {
     *findings = (dnt_findings){.grid = grid, .boxes = findings->boxes, .room = findings->room};
 }
 
-/* Even no boxes have an address. */
-static dnt_status make_room(dnt_findings *findings, int more) {
-    int64_t needed = (int64_t)findings->count + more + 1, room = needed + findings->count;
-    if (needed <= findings->room) return DNT_OK;
-    dnt_box *grown = room <= INT32_MAX ? reallocarray(findings->boxes, room, sizeof *grown) : NULL;
-    if (!grown) return DNT_OUT_OF_MEMORY;
-    findings->boxes = grown;
-    findings->room = (int)room;
-    return DNT_OK;
-}
-
 dnt_status dnt_findings_take(dnt_findings *findings, const dnt_pipeline *pipeline, int picture) {
     int count, first_origin = findings->crops_taken++ * pipeline->tiling.origins;
     findings->is_not_finite |= dnt_pipeline_outcome(pipeline, picture, &count) != DNT_OK;
-    DNT_TRY(make_room(findings, count));
+    size_t needed = (size_t)findings->count + count;
+    if (needed >= INT32_MAX) return DNT_OUT_OF_MEMORY;
+    DNT_TRY(dnt_grow_array((void **)&findings->boxes, &findings->room, needed, sizeof(dnt_box)));
     dnt_pipeline_copy_boxes(pipeline, picture, findings->boxes + findings->count);
     for (; count > 0; count--)
         findings->boxes[findings->count++].origin += first_origin;
@@ -33,7 +25,7 @@ dnt_status dnt_findings_take(dnt_findings *findings, const dnt_pipeline *pipelin
 static int best_first(const void *first, const void *second) {
     const dnt_box *a = first, *b = second;
     if (a->score != b->score) return a->score > b->score ? -1 : 1;
-    return a->origin != b->origin ? a->origin - b->origin : a->class_id - b->class_id;
+    return (dnt_rank_of(a) > dnt_rank_of(b)) - (dnt_rank_of(a) < dnt_rank_of(b));
 }
 
 void dnt_sort_boxes(dnt_box *boxes, int count) {

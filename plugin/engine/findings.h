@@ -8,7 +8,8 @@ typedef struct {
     int crops_taken;
     bool is_not_finite;
     dnt_box *boxes;
-    int count, room;
+    int count;
+    size_t room;
 } dnt_findings;
 
 void dnt_findings_begin(dnt_findings *findings, dnt_grid grid);
