@@ -21,13 +21,12 @@ typedef struct {
     int width, height;
 } earlier_result;
 
-/* Tells one state of a file from another. All zeros for a pipe. */
+/* Tells one state of a file from another. */
 typedef struct {
     int64_t size, seconds, nanoseconds;
 } file_stamp;
 
 static inline file_stamp stamp_of(const struct stat *info) {
-    if (!S_ISREG(info->st_mode)) return (file_stamp){0};
     return (file_stamp){info->st_size, info->st_mtim.tv_sec, info->st_mtim.tv_nsec};
 }
 
@@ -64,7 +63,7 @@ typedef struct {
     allowance memory;
     buffer stored;       /* a picture's file, or a video frame's planes */
     picture_facts facts; /* of the file */
-    file_stamp stamp;
+    file_stamp stamp;    /* all zeros for a pipe */
     void *decoded;
     dnt_picture picture;
     void *on_card; /* the pixels that nvJPEG made */

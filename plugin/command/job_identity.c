@@ -34,10 +34,13 @@ static dnt_status hash_job(const destinations *to, uint64_t *hash) {
     return hash_place(a->draw, hash);
 }
 
-/* A file that the job writes, or null. */
-static const char *first_output(const destinations *to, const listing *listed) {
+static const char *first_result_file(const destinations *to) {
     for (result_kind kind = JSON; kind < TEXTS; kind++)
         if (file_among(to, kind)) return to->results[kind];
+    return NULL;
+}
+
+static const char *first_label_file(const listing *listed) {
     for (size_t i = 0; i < listed->count; i++)
         if (listed_at(listed, i)->source.labels.path)
             return listed_at(listed, i)->source.labels.path;
@@ -46,7 +49,8 @@ static const char *first_output(const destinations *to, const listing *listed) {
 
 dnt_status choose_record_path(const destinations *to, const listing *listed, char **path) {
     const char *folder = to->arguments->labels ? to->arguments->labels : to->arguments->draw,
-               *beside = folder ? NULL : first_output(to, listed);
+               *beside = first_result_file(to);
+    if (!beside) beside = first_label_file(listed);
     *path = NULL;
     if (!folder && !beside) return DNT_OK;
     uint64_t hash;
@@ -60,7 +64,7 @@ dnt_status choose_record_path(const destinations *to, const listing *listed, cha
 }
 
 bool may_make_record_folder(const destinations *to) {
-    return to->arguments->labels || to->arguments->draw || !first_output(to, &(listing){0});
+    return to->arguments->labels || to->arguments->draw || !first_result_file(to);
 }
 
 /* By its contents, so that the file may move. */
@@ -113,8 +117,9 @@ dnt_status describe_settings(const arguments *a, const run *r, json_t **settings
 static const char *first_unlike(json_t *settings, const json_t *others) {
     const char *name;
     json_t *value;
-    json_object_foreach(settings, name,
-                        value) if (!json_equal(value, json_object_get(others, name))) return name;
+    json_object_foreach(settings, name, value) {
+        if (!json_equal(value, json_object_get(others, name))) return name;
+    }
     return NULL;
 }
 
