@@ -116,6 +116,18 @@ dnt_options revealing_options(dnt_mode mode) {
     return options;
 }
 
+static void close_queue(void *queue) {
+    dnt_queue_close(queue);
+}
+
+dnt_queue *open_queue(const dnt_detector *detector, dnt_queue_options options) {
+    options.size = sizeof options;
+    options.cards = options.card_count ? (int[4]){0} : NULL;
+    dnt_queue *queue;
+    OK(dnt_queue_open(detector, &options, &queue));
+    return at_end(close_queue, queue);
+}
+
 static void note_warning(void *heard, dnt_severity severity, const char *text) {
     if (severity == DNT_WARNING) *(char **)heard = format("%s%s\n", *(char **)heard, text);
 }

@@ -1,5 +1,6 @@
 /* Models and pictures for tests. All of it goes with the test's scratch memory. */
 #pragma once
+#include "darknet_turbo_queue.h"
 #include "engine/detector.h"
 #include "support/agreement.h"
 #include "support/test.h"
@@ -44,6 +45,8 @@ char **hear_warnings(dnt_options *options);
 /* A small input, and every box kept, so that the boxes show any change of a pixel. */
 dnt_options revealing_options(dnt_mode mode);
 dnt_detector *open_detector(model_files model, dnt_options options);
+/* With several cards, it names the first one that many times. */
+dnt_queue *open_queue(const dnt_detector *detector, dnt_queue_options options);
 /* They belong to the detector. */
 box_list boxes_of(const dnt_detector *detector, int picture);
 /* Bit for bit. False if there are none. */

@@ -144,16 +144,9 @@ ON_BOTH(frames, of_any_layout_and_place_equal_their_rgb) {
     }
 }
 
-static void close_queue(void *queue) {
-    dnt_queue_close(queue);
-}
-
-static dnt_queue *open_queue(dnt_options options) {
-    dnt_queue *queue;
-    dnt_queue_options wanted = {sizeof wanted, .batch = 7, .card_count = 1, .cards = (int[]){0},
-                                .same_bits = 1};
-    OK(dnt_queue_open(open_detector(trained_model("shapes-v2"), options), &wanted, &queue));
-    return at_end(close_queue, queue);
+static dnt_queue *open_steady_queue(dnt_options options) {
+    return open_queue(open_detector(trained_model("shapes-v2"), options),
+                      (dnt_queue_options){.batch = 7, .card_count = 1, .same_bits = 1});
 }
 
 static dnt_result *through(dnt_queue *queue, dnt_frame frame) {
@@ -170,7 +163,7 @@ ON_BOTH(frames, give_each_tile_its_own_pixels_from_a_shared_copy) {
     for (int round = 0; round < cases(60); round++, release_scratch()) {
         dnt_options options = revealing_options(mode);
         options.fit = DNT_STRETCH;
-        dnt_queue *plain = open_queue(options);
+        dnt_queue *plain = open_steady_queue(options);
         options.tiles = 1;
         options.tile_width = PICK(0, 17, 45, 130);
         options.tile_height = PICK(0, 31, 100);
@@ -179,7 +172,7 @@ ON_BOTH(frames, give_each_tile_its_own_pixels_from_a_shared_copy) {
         dnt_frame frame = random_frame();
         dnt_grid grid = dnt_grid_of(&frame, detector->pipeline.tiling);
         dnt_result *tiled =
-            through(open_queue(options),
+            through(open_steady_queue(options),
                     moved(frame, random_int(0, mode == DNT_CPU ? PINNED : ON_CARD), detector));
         int matched = 0, origins = detector->pipeline.tiling.origins;
         for (int i = 0; i < grid.crops; i++) {

@@ -9,19 +9,6 @@
 
 enum { PICTURES = 12, THREADS = 8 };
 
-static void close_queue(void *queue) {
-    dnt_queue_close(queue);
-}
-
-/* With several cards, it names the first one that many times. */
-static dnt_queue *open_queue(const dnt_detector *detector, dnt_queue_options options) {
-    options.size = sizeof options;
-    options.cards = options.card_count ? (int[4]){0} : NULL;
-    dnt_queue *queue;
-    OK(dnt_queue_open(detector, &options, &queue));
-    return at_end(close_queue, queue);
-}
-
 static void submit(dnt_queue *queue, dnt_picture picture, long long tag) {
     dnt_frame frame = dnt_frame_of(picture);
     OK(dnt_queue_submit(queue, &frame, tag, DNT_FOREVER));
