@@ -1,9 +1,9 @@
-/* The file in which a card's tuning is kept:
+/* The file in which a card's tuning is kept, in stored_text.h's frame:
  *
  *     darknet-turbo tuning 1
  *     for WHAT THE BACK END CALLS THE CARD AND ITS KERNELS
  *     TASK = KERNEL                        a line for each choice, in order
- *     end CHECKSUM                         of the lines above, whatever their line ends
+ *     end CHECKSUM
  *
  * These calls are about the back end's current device. */
 #pragma once
