@@ -59,8 +59,12 @@ typedef enum {
     DNT_AUTO,
     DNT_FP16, /* goes on in DNT_FP32 if the model overflows half precision */
     DNT_FP32,
-    DNT_CPU
+    DNT_CPU,
+    DNT_INT8 /* less exact, and needs a file from dnt_calibrate; some layers stay in DNT_FP16 */
 } dnt_mode;
+
+/* By default a calibration has the path of its weights, and then this. */
+#define DNT_CALIBRATION_SUFFIX ".int8"
 
 typedef enum {
     DNT_FIT_AS_CFG, /* letterbox if the cfg says letter_box=1, else stretch */
@@ -136,12 +140,17 @@ typedef struct {
     int tiles;
     int tile_width, tile_height; /* in the picture's pixels; 0 is the size of the network's input */
     float tile_overlap;          /* the share of a tile that its neighbour has too, up to 0.9 */
+    /* dnt_calibrate leaves layers in fp16 until it expects to keep this share of fp32's boxes. */
+    float kept_share;
+    /* The file for DNT_INT8, or null for the one beside the weights. Naming one makes DNT_AUTO run
+     * in int8. The CPU then simulates it, which shows its boxes and gains no time. */
+    const char *calibration;
 } dnt_options;
 
 #define DNT_DEFAULT_OPTIONS                                                                        \
     {                                                                                              \
         sizeof(dnt_options), DNT_AUTO, 0, 1, 0, 0, DNT_FIT_AS_CFG, 0.25f, 0.45f, NULL, NULL, 0, 0, \
-            0, NULL, NULL, 0, DNT_RESIZE_DARKNET, NULL, 0, 0, 0, 0, 0, 0.2f                        \
+            0, NULL, NULL, 0, DNT_RESIZE_DARKNET, NULL, 0, 0, 0, 0, 0, 0.2f, 0.98f, NULL           \
     }
 
 /* One byte a sample. YUV is BT.601 with video range, as OpenCV reads it. */
@@ -299,6 +308,14 @@ DNT_API dnt_status dnt_describe(const char *cfg, const dnt_options *options, cha
  * choices once, when it first opens or describes a network on that card. After success the caller
  * frees *report, which is for people to read. */
 DNT_API dnt_status dnt_tune(const char *cfg, const dnt_options *options, char **report);
+
+/* Chooses the scales for DNT_INT8 on a few dozen pictures like those that the model will see, and
+ * writes them to the options' `calibration`. It replaces no file but another calibration. Every
+ * fourth picture is held out, to measure how many of fp32's boxes are kept. On a card it also times
+ * batch 1 and the options' batch, or 32. After success the caller frees *report, which is for
+ * people to read. `options` may be null. */
+DNT_API dnt_status dnt_calibrate(const char *cfg, const char *weights, const dnt_frame *frames,
+                                 int count, const dnt_options *options, char **report);
 
 /* Runs each family of kernels on the options' card against the CPU's definitions, in seconds. Gives
  * DNT_DEVICE_ERROR if one is wrong, and DNT_NO_DEVICE without a usable card. Also then there is a

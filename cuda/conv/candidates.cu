@@ -19,19 +19,27 @@ constexpr int KERNEL_REVISION = 2;
 // Hopper's kernels take a follower of the whole output, where one tile can hold that.
 bool may_be_followed(const dnt_task &task) {
     const dnt_convolution_op &op = task.op.convolution;
-    return task.output.type == DNT_F16 && op.filter.groups == 1 && op.follower_channel == 0 &&
+    return task.output.type != DNT_F32 && task.output.type == task.inputs[0].type &&
+           op.filter.groups == 1 && op.follower_channel == 0 &&
            op.follower.filter.inputs == op.filter.outputs && op.filter.outputs > CHANNEL_GROUP &&
-           op.filter.outputs <= WIDEST_TILE && suits_wgmma(Convolution(task));
+           op.filter.outputs <= (task.output.type == DNT_I8 ? WIDEST_INT8_TILE : WIDEST_TILE) &&
+           suits_wgmma(Convolution(task));
+}
+
+bool has_one_type(const dnt_task &task) {
+    return task.inputs[0].type == task.output.type &&
+           task.inputs[task.input_count - 1].type == task.output.type;
 }
 
 bool fuses(const dnt_task *fused) {
     if (fused->op.kind == DNT_OP_MAX_POOL) return fuses_pools(*fused);
     const dnt_convolution_op &op = fused->op.convolution;
-    if (op.lead_count) return suits_stem(*fused) || suits_bottleneck(*fused);
+    if (op.lead_count)
+        return suits_stem(*fused) || (has_one_type(*fused) && suits_bottleneck(*fused));
     if (op.has_follower) return may_be_followed(*fused);
-    Convolution conv(*fused);
-    return !conv.then_pool || (conv.in.type == DNT_F16 && !dnt_is_depthwise(conv.filter_shape) &&
-                               FilterLayout(conv.filter_shape).depth <= DEEPEST_POOLED);
+    if (op.ending != DNT_THEN_POOL) return has_one_type(*fused);
+    return fused->inputs[0].type != DNT_F32 && !dnt_is_depthwise(op.filter) &&
+           FilterLayout(op.filter).depth <= DEEPEST_POOLED;
 }
 
 Family family_of(dnt_op_kind kind) {

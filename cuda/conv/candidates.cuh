@@ -40,8 +40,9 @@ class Candidates {
         if (count_ < DNT_MOST_CANDIDATES) candidates_[count_++] = {kernel, 0};
     }
 
-    // More than half of the tile has channels, and they are all of one band.
+    // The type has the tile, more than half of it has channels, and they are all of one band.
     bool fills(TileShape shape) const {
+        if (!shape.serves(conv_.is_int8)) return false;
         return filter_.bands > 1 ? filter_.rows / filter_.bands % shape.width == 0
                                  : shape.width < 2 * filter_.rows;
     }

@@ -15,11 +15,12 @@ inline double soft_maximum(double a, double b) {
 // To read the input and the shortcut, and write the outputs.
 inline double memory_cycles(const Convolution &conv, const Card &card) {
     int results = int(conv.has_shortcut) + int(!conv.only_follower_reads);
-    double values =
-        double(dnt_pixels(conv.in)) * conv.filter_shape.padded_inputs +
-        double(dnt_pixels(conv.result)) *
-            (FilterLayout(conv.filter_shape).padded_outputs * results + conv.follower_outputs);
-    return values * double(dnt_type_bytes(conv.in.type)) / memory_bytes_per_cycle(card);
+    double read = double(dnt_pixels(conv.in)) * conv.filter_shape.padded_inputs *
+                  double(dnt_type_bytes(conv.in.type));
+    size_t each_result =
+        FilterLayout(conv.filter_shape).padded_outputs * results * dnt_type_bytes(conv.out.type) +
+        conv.follower_outputs * dnt_type_bytes(conv.follower_type);
+    return (read + double(dnt_pixels(conv.result) * each_result)) / memory_bytes_per_cycle(card);
 }
 
 inline bool launches_early(const Card &card) {

@@ -3,9 +3,9 @@
 //
 // A warp makes 32 pixels by 32 channels. The order of k within a product is free as long as both
 // sides agree, so each thread simply takes the next `Step` values of its rows.
-#include "conv/epilogue.cuh"
 #include "conv/gemm.cuh"
 #include "conv/kernels.cuh"
+#include "conv/tile.cuh"
 
 namespace dnt {
 namespace {
@@ -13,15 +13,14 @@ namespace {
 constexpr int WARPS = 4, ROWS = 4; // a thread has four rows, 8 pixels apart
 
 // To pool, a thread's four rows are made the four pixels of one window.
-__device__ inline int pooled_source(const Gemm &gemm, const Epilogue &epilogue, int pooled,
-                                    int row) {
-    int width = gemm.out_width.value, pooled_row = epilogue.width.divide(2 * pooled);
+__device__ inline int pooled_source(const Gemm &gemm, int pooled, int row) {
+    int width = gemm.out_width.value, pooled_row = gemm.out_width.divide(2 * pooled);
     int top_left = 2 * pooled + pooled_row * width;
     return top_left + row / 2 * width + row % 2;
 }
 
-template <class WarpTile>
-__device__ inline void finish_pooled(const Epilogue &epilogue, WarpTile &tile, int pooled) {
+template <class T, class WarpTile>
+__device__ inline void finish_pooled(const EpilogueOf<T> &epilogue, WarpTile &tile, int pooled) {
 #pragma unroll
     for (auto &slab : tile.sums)
         epilogue.activate(slab);
@@ -60,8 +59,9 @@ struct Steps {
         }
     }
 
+    template <class Sum>
     __device__ void multiply(const Gemm &gemm, const InputRow (&rows)[ROWS],
-                             float (&sums)[2][16]) const {
+                             Sum (&sums)[2][16]) const {
         Values inputs[Count][ROWS] = {};
 #pragma unroll
         for (int s = 0; s < Count; s++)
@@ -94,10 +94,10 @@ constexpr __host__ __device__ int resident_blocks(int step, int count) {
 
 // `warps` is a multiple of the tiles in a row, so a warp keeps its channels, and if the sum is
 // short its weights too.
-template <int Step, int Count, bool Pool>
+template <class T, int Step, int Count, bool Pool>
 __global__
 __launch_bounds__(WARP_SIZE *WARPS, resident_blocks(Step, Count)) void direct_convolution(
-    Gemm gemm, Epilogue epilogue, TileOrder order, int warps) {
+    Gemm gemm, EpilogueOf<T> epilogue, TileOrder order, int warps) {
     int warp = int(blockIdx.x * WARPS + threadIdx.x / WARP_SIZE), tile_row, tile_column;
     order.locate(min(warp, warps - 1), tile_row, tile_column);
     int channel = CHANNEL_GROUP * tile_column;
@@ -106,23 +106,23 @@ __launch_bounds__(WARP_SIZE *WARPS, resident_blocks(Step, Count)) void direct_co
     await_previous_kernel();
     for (int index = warp; index < order.count && warp < warps; index += warps) {
         order.locate(index, tile_row, tile_column);
-        Tile<2, CHANNEL_GROUP, Step == 4 ? 1 : ROWS> tile;
+        Tile<T, 2, CHANNEL_GROUP, Step == 4 ? 1 : ROWS> tile;
         tile.start(epilogue, DIRECT_HEIGHT * tile_row, channel, true);
         if (!Pool) tile.fetch_residuals(epilogue);
         int pooled = DIRECT_HEIGHT / ROWS * tile_row + int(threadIdx.x % WARP_SIZE / 4);
         InputRow rows[ROWS];
 #pragma unroll
         for (int row = 0; row < ROWS; row++)
-            rows[row] = InputRow(
-                gemm, Pool ? pooled_source(gemm, epilogue, pooled, row) : tile.pixel_of(row),
-                gemm.band_start(channel));
+            rows[row] = InputRow(gemm, Pool ? pooled_source(gemm, pooled, row) : tile.pixel_of(row),
+                                 gemm.band_start(channel));
 #pragma unroll 1
         for (int first = 0; first < gemm.filter.depth; first += steps.DEPTH) {
-            steps.multiply(gemm, rows, tile.sums);
+            steps.multiply(gemm, rows, tile.accumulators());
             int next = first + steps.DEPTH;
             if (gemm.filter.depth > steps.DEPTH)
                 steps.load_filters(gemm, next < gemm.filter.depth ? next : 0, channel);
         }
+        tile.take_integers(epilogue.biases, true);
         if (Pool)
             finish_pooled(epilogue, tile, pooled);
         else
@@ -130,26 +130,27 @@ __launch_bounds__(WARP_SIZE *WARPS, resident_blocks(Step, Count)) void direct_co
     }
 }
 
-template <int Step, int Count>
+template <class T, int Step, int Count>
 dnt_status launch_steps(const Convolution &conv, Queue queue) {
     Gemm gemm(conv);
     TileOrder order(conv, CHANNEL_GROUP, count_tiles(conv, shape_of(conv.kernel)),
                     gemm.filter.blocks);
     int room = WARPS * resident_blocks(Step, Count) * current_card().multiprocessors;
     int warps = min(order.count, max(room / order.columns.value, 1) * order.columns.value);
-    return launch(conv.then_pool ? direct_convolution<Step, Count, true>
-                                 : direct_convolution<Step, Count, false>,
+    return launch(conv.then_pool ? direct_convolution<T, Step, Count, true>
+                                 : direct_convolution<T, Step, Count, false>,
                   {unsigned(dnt_divide_up(warps, WARPS)), WARP_SIZE * WARPS, queue}, gemm,
-                  Epilogue(conv), order, warps);
+                  EpilogueOf<T>(conv), order, warps);
 }
 
 } // namespace
 
 dnt_status convolve_directly(const Convolution &conv, Queue queue) {
-    if (conv.filter_shape.padded_inputs == 4) return launch_steps<4, 3>(conv, queue);
+    if (conv.is_int8) return launch_steps<int8_t, 8, 1>(conv, queue);
+    if (conv.filter_shape.padded_inputs == 4) return launch_steps<half, 4, 3>(conv, queue);
     return FilterLayout(conv.filter_shape).depth <= Steps<8, 1>::DEPTH
-               ? launch_steps<8, 1>(conv, queue)
-               : launch_steps<8, 3>(conv, queue);
+               ? launch_steps<half, 8, 1>(conv, queue)
+               : launch_steps<half, 8, 3>(conv, queue);
 }
 
 } // namespace dnt

@@ -1,7 +1,7 @@
 // Arithmetic for results that are stored in fp16: activations that are just exact enough for it,
 // narrowing, and the overflow check.
 #pragma once
-#include "runtime/runtime.cuh"
+#include "runtime/int8.cuh"
 
 namespace dnt {
 
@@ -65,5 +65,28 @@ class OverflowWatch {
   private:
     half2 seen_ = __float2half2_rn(0);
 };
+
+using Run = Pack<unsigned, DNT_CHANNEL_PACK / 2>;
+
+__device__ inline Channels from_halves(const Run &run) {
+    Channels values;
+#pragma unroll
+    for (int i = 0; i < DNT_CHANNEL_PACK / 2; i++) {
+        float2 pair = __half22float2(reinterpret_cast<const half2 &>(run.at[i]));
+        values.at[2 * i] = pair.x;
+        values.at[2 * i + 1] = pair.y;
+    }
+    return values;
+}
+
+__device__ inline Run to_halves(const Channels &values, OverflowWatch &watch) {
+    Run run;
+#pragma unroll
+    for (int i = 0; i < DNT_CHANNEL_PACK / 2; i++) {
+        run.at[i] = as_halves(values.at[2 * i], values.at[2 * i + 1]);
+        watch.see(run.at[i]);
+    }
+    return run;
+}
 
 } // namespace dnt

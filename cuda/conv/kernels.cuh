@@ -88,6 +88,7 @@ inline int tma_box_channels(const Convolution &conv) {
 
 dnt_status convolve_directly(const Convolution &conv, Queue queue);
 dnt_status convolve_with_mma(const Convolution &conv, Queue queue);
+dnt_status convolve_int8_with_mma(const Convolution &conv, Queue queue);
 dnt_status convolve_with_wgmma(const dnt_task &task, Queue queue);
 dnt_status convolve_with_halos(const dnt_task &task, Queue queue);
 dnt_status convolve_depthwise(const Convolution &conv, Queue queue);

@@ -32,7 +32,7 @@ __device__ inline const T *element(const T *array, int index) {
 // A row takes a thread for each chunk, so the block fills S::PASS rows at a time.
 template <class S>
 class InputSource {
-    using T = typename S::Element;
+    using T = typename S::Moved;
     static constexpr int PER_CHUNK = CHUNK_BYTES / sizeof(T);
     // A y and an x share a word, each under a guard bit that it clears by going below zero.
     static constexpr unsigned GUARDS = 0x80008000u;
@@ -136,7 +136,7 @@ class InputSource {
 // A warp's copies are neighbours, so that their offsets fit in the instructions.
 template <class S>
 class FilterSource {
-    using T = typename S::Element;
+    using T = typename S::Moved;
     static constexpr int PER_TAP = S::WIDTH / S::PASS, MIDDLE = PER_TAP / 2;
     static constexpr int FLOAT_CHUNKS = S::WIDTH * sizeof(float) / CHUNK_BYTES; // of one k
     static constexpr bool FLOATS = sizeof(T) == sizeof(float);

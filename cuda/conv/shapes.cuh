@@ -21,6 +21,9 @@ enum WindowKind {
 };
 constexpr int POOLED_PIXELS = 4;
 
+// Each kernel adds to the time of a build, so a type has only the tiles that it gains by.
+enum Types { BOTH_TYPES, NOT_INT8, ONLY_INT8 };
+
 struct TileShape {
     int height, width; // pixels and channels
     // The warps (for wgmma, warpgroups) that stand side by side along pixels, channels and k.
@@ -28,7 +31,9 @@ struct TileShape {
     int row_bytes = ROW_BYTES; // of one pixel in a stage
     WindowKind window = ANY_WINDOW;
     int oldest = 0; // the architecture before which its stage would not fit in the registers
+    Types types = BOTH_TYPES;
 
+    constexpr bool serves(bool int8) const { return types != (int8 ? NOT_INT8 : ONLY_INT8); }
     constexpr int taps() const { return window == THREE_TAPS ? 3 : 1; }
     constexpr int threads() const { return WARP_SIZE * down * across * deep; }
     // Three taps read a pixel more at each end, and the picture's edges read a row of zeros.
@@ -44,20 +49,25 @@ struct TileShape {
     constexpr int sum_bytes() const { return height * width * int(sizeof(float)); }
 };
 
+constexpr TileShape with(Types types, TileShape shape) {
+    shape.types = types;
+    return shape;
+}
+
 constexpr TileShape WGMMA_SHAPES[] = {{64, 32, 1, 1},
                                       {64, 64, 1, 1},
-                                      {64, 128, 1, 1},
+                                      with(NOT_INT8, {64, 128, 1, 1}),
                                       {128, 32, 2, 1},
                                       {128, 64, 2, 1},
                                       {128, 128, 2, 1},
-                                      {128, 256, 2, 1},
+                                      with(NOT_INT8, {128, 256, 2, 1}),
                                       {192, 128, 3, 1},
                                       {64, 64, 1, 1, 1, 128, POOLED},
                                       {128, 64, 2, 1, 1, 128, POOLED}};
 
-// Those with half rows are for inputs of 32 channels.
-constexpr TileShape HALO_SHAPES[] = {{64, 128, 1, 1},
-                                     {128, 256, 2, 1},
+// Those with shorter rows are for inputs of just that many bytes a pixel.
+constexpr TileShape HALO_SHAPES[] = {with(NOT_INT8, {64, 128, 1, 1}),
+                                     with(NOT_INT8, {128, 256, 2, 1}),
                                      {192, 128, 3, 1},
                                      {64, 32, 1, 1, 1, 128, FRAMED},
                                      {64, 64, 1, 1, 1, 128, FRAMED},
@@ -66,40 +76,44 @@ constexpr TileShape HALO_SHAPES[] = {{64, 128, 1, 1},
                                      {256, 64, 4, 1, 1, 128, FRAMED},
                                      {128, 64, 2, 1, 1, 64, FRAMED},
                                      {192, 64, 3, 1, 1, 64, FRAMED},
-                                     {256, 32, 4, 1, 1, 64, FRAMED},
-                                     {256, 64, 4, 1, 1, 64, FRAMED}};
+                                     with(NOT_INT8, {256, 32, 4, 1, 1, 64, FRAMED}),
+                                     {256, 64, 4, 1, 1, 64, FRAMED},
+                                     with(ONLY_INT8, {192, 128, 3, 1, 1, 64, FRAMED}),
+                                     with(ONLY_INT8, {128, 64, 2, 1, 1, 32, FRAMED}),
+                                     with(ONLY_INT8, {256, 32, 4, 1, 1, 32, FRAMED}),
+                                     with(ONLY_INT8, {256, 64, 4, 1, 1, 32, FRAMED})};
 
 constexpr TileShape MMA_SHAPES[] = {{128, 128, 2, 2, 1, 64},
-                                    {128, 128, 2, 2, 1, 128, ANY_WINDOW, 80},
+                                    with(NOT_INT8, {128, 128, 2, 2, 1, 128, ANY_WINDOW, 80}),
                                     {96, 128, 2, 2, 1, 128, ANY_WINDOW, 80},
-                                    {64, 128, 2, 2, 1, 128},
-                                    {256, 64, 4, 1, 1, 64, ANY_WINDOW, 80},
+                                    with(NOT_INT8, {64, 128, 2, 2, 1, 128}),
+                                    with(NOT_INT8, {256, 64, 4, 1, 1, 64, ANY_WINDOW, 80}),
                                     {128, 64, 2, 2, 1, 64},
-                                    {96, 64, 2, 1, 2, 128},
+                                    with(NOT_INT8, {96, 64, 2, 1, 2, 128}),
                                     {32, 64, 1, 2, 2, 128},
                                     {128, 32, 4, 1, 1, 64},
 
-                                    {128, 128, 2, 2, 1, 64, POINTWISE},
-                                    {128, 128, 2, 2, 1, 128, POINTWISE, 80},
+                                    with(NOT_INT8, {128, 128, 2, 2, 1, 64, POINTWISE}),
+                                    with(NOT_INT8, {128, 128, 2, 2, 1, 128, POINTWISE, 80}),
                                     {96, 128, 2, 2, 1, 128, POINTWISE},
                                     {128, 64, 2, 2, 1, 64, POINTWISE},
-                                    {64, 64, 2, 2, 1, 128, POINTWISE},
+                                    with(NOT_INT8, {64, 64, 2, 2, 1, 128, POINTWISE}),
                                     {48, 64, 1, 2, 2, 128, POINTWISE},
-                                    {32, 64, 1, 2, 2, 128, POINTWISE},
+                                    with(NOT_INT8, {32, 64, 1, 2, 2, 128, POINTWISE}),
                                     {128, 32, 4, 1, 1, 64, POINTWISE},
                                     {32, 32, 1, 1, 4, 256, POINTWISE},
 
-                                    {256, 64, 4, 1, 1, 64, THREE_TAPS, 80},
-                                    {256, 64, 4, 1, 1, 128, THREE_TAPS, 80},
+                                    with(NOT_INT8, {256, 64, 4, 1, 1, 64, THREE_TAPS, 80}),
+                                    with(NOT_INT8, {256, 64, 4, 1, 1, 128, THREE_TAPS, 80}),
                                     {192, 64, 4, 1, 1, 64, THREE_TAPS},
                                     {192, 64, 4, 1, 1, 128, THREE_TAPS, 80},
-                                    {128, 64, 2, 2, 1, 64, THREE_TAPS},
-                                    {96, 64, 2, 1, 2, 128, THREE_TAPS, 80},
+                                    with(NOT_INT8, {128, 64, 2, 2, 1, 64, THREE_TAPS}),
+                                    with(NOT_INT8, {96, 64, 2, 1, 2, 128, THREE_TAPS, 80}),
                                     {96, 64, 2, 2, 1, 128, THREE_TAPS, 80},
-                                    {96, 64, 2, 2, 2, 128, THREE_TAPS},
-                                    {48, 64, 1, 2, 2, 128, THREE_TAPS, 80},
+                                    with(NOT_INT8, {96, 64, 2, 2, 2, 128, THREE_TAPS}),
+                                    with(NOT_INT8, {48, 64, 1, 2, 2, 128, THREE_TAPS, 80}),
                                     {96, 32, 1, 1, 4, 128, THREE_TAPS, 80},
-                                    {96, 32, 2, 1, 4, 128, THREE_TAPS}};
+                                    with(NOT_INT8, {96, 32, 2, 1, 4, 128, THREE_TAPS})};
 
 constexpr TileShape FP32_SHAPES[] = {
     {128, 64, 2, 2, 1, 64}, {96, 64, 2, 2, 1, 64},  {64, 64, 2, 2, 1, 64}, {64, 64, 1, 2, 2, 128},

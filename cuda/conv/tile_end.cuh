@@ -1,8 +1,8 @@
 // The end of one of tiled.cuh's tiles: adds up the sums that warps and blocks have shared among
 // them, always in the same order, and hands them to the epilogue.
 #pragma once
-#include "conv/epilogue.cuh"
 #include "conv/kernels.cuh"
+#include "conv/tile.cuh"
 
 namespace dnt {
 
@@ -16,7 +16,7 @@ class TileEnd {
 
   public:
     // Whether the residuals are few enough to wait in registers through the main loop.
-    static constexpr bool FETCHES_EARLY = OWN * sizeof(typename Epilogue::Stored) <= 64;
+    static constexpr bool FETCHES_EARLY = OWN * (Epilogue::FLOATS ? 2 : 1) <= 4;
 
     __device__ explicit TileEnd(const WarpTile &tile) : tile_(tile) {}
 
@@ -84,7 +84,7 @@ class TileEnd {
 
     __device__ void finish(const Epilogue &epilogue) {
         OverflowWatch watch;
-        if (!Epilogue::HALVES || !epilogue.is_plain())
+        if (Epilogue::FLOATS || !epilogue.is_plain())
             finish_any(epilogue, watch);
         else if (epilogue.residual)
             finish_plain<true>(epilogue, watch);

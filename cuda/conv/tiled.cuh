@@ -15,12 +15,13 @@ namespace dnt {
 template <class T, const TileShape *Shapes, size_t Index, int SliceBytes>
 struct Tiling {
     using Element = T;
-    static constexpr dnt_type TYPE = sizeof(T) == sizeof(half) ? DNT_F16 : DNT_F32;
+    using Moved = std::conditional_t<IS_INT8<T>, char2, T>; // what the loader counts in
+    static constexpr dnt_type TYPE = sizeof(Moved) == sizeof(half) ? DNT_F16 : DNT_F32;
     static constexpr int HEIGHT = Shapes[Index].height, WIDTH = Shapes[Index].width;
     static constexpr int DOWN = Shapes[Index].down, ACROSS = Shapes[Index].across;
     static constexpr int DEEP = Shapes[Index].deep, TAPS = Shapes[Index].taps();
     static constexpr WindowKind WINDOW = Shapes[Index].window;
-    static constexpr int ROW_BYTES = Shapes[Index].row_bytes, DEPTH = ROW_BYTES / sizeof(T);
+    static constexpr int ROW_BYTES = Shapes[Index].row_bytes, DEPTH = ROW_BYTES / sizeof(Moved);
     static constexpr int INPUT_ROWS = Shapes[Index].input_rows(),
                          INPUT_BYTES = INPUT_ROWS * ROW_BYTES;
     static constexpr int STAGE_BYTES = Shapes[Index].stage_bytes(),
@@ -29,6 +30,7 @@ struct Tiling {
     static constexpr int WARP_HEIGHT = HEIGHT / DOWN, WARP_WIDTH = WIDTH / ACROSS;
     static constexpr int TAP_SLICES = ROW_BYTES / SliceBytes / DEEP, SLICES = TAPS * TAP_SLICES;
     static constexpr int MOST_STAGES = Shapes[Index].most_stages();
+    static constexpr bool IS_OFFERED = Shapes[Index].serves(IS_INT8<T>);
     // With 0 the kernel is empty, and is never offered.
     static constexpr int RESIDENT = tiled_most_resident(Shapes[Index], TYPE, DNT_ARCHITECTURE);
     static constexpr int LAUNCH_BOUND = RESIDENT > 0 ? RESIDENT : 1;
@@ -87,7 +89,7 @@ __device__ inline void convolve_tile(const TiledJob<typename S::Element> &job, c
     TileShare<S> share(job);
     int first = share.first, end = share.end;
     Loader<S> loader(gemm, share.pixel, share.channel, first, ring);
-    Tile<S::WARP_HEIGHT / 16, S::WARP_WIDTH, 1> tile;
+    Tile<typename S::Element, S::WARP_HEIGHT / 16, S::WARP_WIDTH, 1> tile;
     tile.start(job.epilogue, share.pixel + share.warp.row, share.channel + share.warp.column,
                share.split == 0 && share.warp.layer == 0, Products::lane());
     int stages = Loader<S>::ASYNCHRONOUS && S::MOST_STAGES > 2 ? job.stages : 2;
@@ -133,6 +135,7 @@ __device__ inline void convolve_tile(const TiledJob<typename S::Element> &job, c
         tile.move_to(share.pixel + share.warp.row, share.channel + share.warp.column,
                      Products::lane());
     }
+    tile.take_integers(job.epilogue.biases, share.split == 0 && share.warp.layer == 0);
     loader.await_all();
     ending.add_warps(reinterpret_cast<float2 *>(ring));
     if (share.among_split >= 0 &&
@@ -150,9 +153,17 @@ __launch_bounds__(Products::S::THREADS, Products::S::LAUNCH_BOUND) void tiled_co
     if constexpr (S::RESIDENT > 0) convolve_tile<S, Products>(job, ring);
 }
 
+template <class Products>
+constexpr auto kernel_if_offered() {
+    using S = typename Products::S;
+    void (*kernel)(TiledJob<typename S::Element>) = nullptr;
+    if constexpr (S::IS_OFFERED) kernel = tiled_convolution<Products>;
+    return kernel;
+}
+
 template <class T, template <size_t> class Products, size_t... Index>
 dnt_status convolve_in_tiles(const Convolution &conv, Queue queue, std::index_sequence<Index...>) {
-    void (*const kernels[])(TiledJob<T>) = {tiled_convolution<Products<Index>>...};
+    void (*const kernels[])(TiledJob<T>) = {kernel_if_offered<Products<Index>>()...};
     TiledPlan plan(conv, conv.kernel, current_card());
     TileShape shape = plan.shape;
     TileOrder order(conv, shape.width, plan.tiles, plan.steps);

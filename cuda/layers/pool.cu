@@ -15,6 +15,10 @@ __device__ inline float larger(float a, float b) {
     return fmaxf(a, b);
 }
 
+__device__ inline char2 larger(char2 a, char2 b) {
+    return {a.x > b.x ? a.x : b.x, a.y > b.y ? a.y : b.y};
+}
+
 // A cell outside the input is clamped onto one that the window has anyway, so that every load is
 // unconditional and, with Size known, all are in flight together.
 template <class T, int Size>
@@ -24,10 +28,7 @@ __global__ __launch_bounds__(128, 4) void max_pool(dnt_tensor in, dnt_tensor out
     if (!places.find_mine(at)) return;
     int size = Size ? Size : window.size;
     int top = at.y * window.stride_y - window.pad, left = at.x * window.stride_x - window.pad;
-    Pack<T, DNT_CHANNEL_PACK> best;
-#pragma unroll
-    for (int i = 0; i < DNT_CHANNEL_PACK; i++)
-        best.at[i] = T(-INFINITY);
+    Pack<T, DNT_CHANNEL_PACK> best = {};
 #pragma unroll
     for (int dy = 0; dy < size; dy++)
 #pragma unroll
@@ -36,7 +37,7 @@ __global__ __launch_bounds__(128, 4) void max_pool(dnt_tensor in, dnt_tensor out
             auto cell = load_pack<DNT_CHANNEL_PACK>(address<T>(in, at.n, y, x, at.channel));
 #pragma unroll
             for (int i = 0; i < DNT_CHANNEL_PACK; i++)
-                best.at[i] = larger(best.at[i], cell.at[i]);
+                best.at[i] = dy + dx > 0 ? larger(best.at[i], cell.at[i]) : cell.at[i];
         }
     store_pack(const_cast<T *>(address<T>(out, at.n, at.y, at.x, at.channel)), best);
 }
@@ -144,24 +145,36 @@ __global__ void average_pool(dnt_tensor in, dnt_tensor out, dnt_window window, P
     if (member == 0) store_channels<T>(out, at.n, at.y, at.x, at.channel, sum, overflow);
 }
 
+constexpr int TEAM = 128;
+
 template <class T>
-dnt_status pool_as(const dnt_task &task, Queue queue) {
-    constexpr int TEAM = 128;
+dnt_status max_pool_as(const dnt_task &task, Queue queue) {
     if (task.op.later_pools.count > 0) return spp_pools_as<T>(task, queue);
     Places places(task.output);
-    Grid grid = flat_grid(places.count, queue, TEAM);
     int size = task.op.pool.size;
-    if (task.op.kind == DNT_OP_MAX_POOL) {
-        auto kernel = size == 2   ? max_pool<T, 2>
-                      : size == 3 ? max_pool<T, 3>
-                      : size == 5 ? max_pool<T, 5>
-                                  : max_pool<T, 0>;
-        return launch(kernel, grid, task.inputs[0], task.output, task.op.pool, places);
-    }
-    bool large = size >= 8;
+    auto kernel = size == 2   ? max_pool<T, 2>
+                  : size == 3 ? max_pool<T, 3>
+                  : size == 5 ? max_pool<T, 5>
+                              : max_pool<T, 0>;
+    return launch(kernel, flat_grid(places.count, queue, TEAM), task.inputs[0], task.output,
+                  task.op.pool, places);
+}
+
+template <class T>
+dnt_status pool_as(const dnt_task &task, Queue queue) {
+    if (task.op.kind == DNT_OP_MAX_POOL) return max_pool_as<T>(task, queue);
+    Places places(task.output);
+    Grid grid = flat_grid(places.count, queue, TEAM);
+    bool large = task.op.pool.size >= 8;
     if (large) grid.blocks = places.count;
     return launch(large ? average_pool<T, TEAM> : average_pool<T, 1>, grid, task.inputs[0],
                   task.output, task.op.pool, places, task.overflow);
+}
+
+dnt_status pool_int8(dnt_task task, Queue queue) {
+    task.inputs[0] = in_pairs(task.inputs[0]);
+    task.output = in_pairs(task.output);
+    return max_pool_as<char2>(task, queue);
 }
 
 } // namespace
@@ -171,6 +184,7 @@ bool fuses_pools(const dnt_task &task) {
 }
 
 dnt_status pool(const dnt_task &task, Queue queue) {
+    if (task.output.type == DNT_I8) return pool_int8(task, queue);
     return task.output.type == DNT_F16 ? pool_as<half>(task, queue) : pool_as<float>(task, queue);
 }
 

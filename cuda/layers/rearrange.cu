@@ -66,6 +66,7 @@ dnt_status rearrange_as(const dnt_task &task, Queue queue) {
 } // namespace
 
 dnt_status rearrange(const dnt_task &task, Queue queue) {
+    if (task.output.type == DNT_I8) return rearrange_as<int8_t>(task, queue);
     return task.output.type == DNT_F16 ? rearrange_as<half>(task, queue)
                                        : rearrange_as<float>(task, queue);
 }

@@ -14,7 +14,9 @@ namespace {
 dnt_status dispatch(const dnt_task &task, Queue queue) {
     switch (task.kernel.family) {
     case DIRECT_KERNEL: return convolve_directly(Convolution(task), queue);
-    case MMA_KERNEL: return convolve_with_mma(Convolution(task), queue);
+    case MMA_KERNEL:
+        return (task.inputs[0].type == DNT_I8 ? convolve_int8_with_mma
+                                              : convolve_with_mma)(Convolution(task), queue);
 #ifdef DNT_WITH_HOPPER
     case WGMMA_KERNEL: return convolve_with_wgmma(task, queue);
     case HALO_KERNEL: return convolve_with_halos(task, queue);

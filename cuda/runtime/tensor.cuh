@@ -1,10 +1,8 @@
-// For kernels in which a thread makes one pack of channels of one pixel, in fp16 or fp32.
+// For kernels in which a thread makes one pack of channels of one pixel.
 #pragma once
-#include "runtime/runtime.cuh"
+#include "runtime/int8.cuh"
 
 namespace dnt {
-
-using Channels = Pack<float, DNT_CHANNEL_PACK>;
 
 template <class T>
 __device__ inline const T *address(const dnt_tensor &tensor, int n, int y, int x, int channel) {

@@ -49,7 +49,7 @@ static twin_head begin_head(dnt_exam *exam, const char *family, int number) {
     int channels = head.anchors * dnt_head_entries(&head);
     dnt_tensor raw = {NULL,       BATCH,    head.height,
                       head.width, channels, dnt_round_up(channels, DNT_CHANNEL_PACK),
-                      type};
+                      type,       0};
     dnt_begin_case(exam, family, "a head of kind %d on %dx%d cells, %d classes, as %s in %s",
                    head.kind, head.width, head.height, head.classes,
                    is_planar ? "planes" : "a tensor", dnt_type_name(type));

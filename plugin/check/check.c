@@ -15,6 +15,9 @@ const dnt_subject *const dnt_small_subjects[] = {&dnt_convolutions_subject,
                                                  &dnt_copies_subject,
                                                  &dnt_reorgs_subject,
                                                  &dnt_sums_and_products_subject,
+                                                 &dnt_int8_convolutions_subject,
+                                                 &dnt_int8_moves_subject,
+                                                 &dnt_int8_sums_subject,
                                                  &dnt_imports_subject,
                                                  &dnt_preprocessing_subject,
                                                  &dnt_head_activation_subject,
@@ -94,7 +97,7 @@ static dnt_status print_score(FILE *out, const dnt_exam *exam) {
         cases += f->cases;
         failures += f->failures;
     }
-    if (!exam->has_fp16) fputs("this card has no kernels for networks in fp16\n", out);
+    if (!exam->has_fp16) fputs("this card has no kernels for networks in fp16 or int8\n", out);
     if (exam->is_cut_short)
         fputs("a fault stopped the card, so the other cases did not run\n", out);
     fprintf(out, "\n%d of %d cases passed\n", cases - failures, cases);

@@ -2,6 +2,7 @@
 
 #include "core/parts.h"
 #include "cpu/reference/reference.h"
+#include "graph/int8.h"
 #include "graph/task_name.h"
 
 static const float FIRST_BEYOND_FP16 = 65520;
@@ -45,7 +46,8 @@ static dnt_op op_of(const dnt_convolution_case *c, int stored, dnt_size *size) {
     return (dnt_op){DNT_OP_CONVOLVE, .convolution = op};
 }
 
-static dnt_twin output_twin(dnt_exam *exam, dnt_type type, dnt_size size) {
+static dnt_twin output_twin(dnt_exam *exam, dnt_type type, bool converts, dnt_size size) {
+    if (converts) type = type == DNT_I8 ? DNT_F16 : DNT_I8;
     return dnt_output_twin(exam, type, size, DNT_ANY(exam, 0, DNT_CHANNEL_PACK));
 }
 
@@ -58,22 +60,24 @@ static dnt_twin_task task_of(dnt_exam *exam, dnt_type type, const dnt_convolutio
         other = c->adds_own_input ? in : dnt_input_twin(exam, type, size, padded(size.c));
     if (c->ending == DNT_THEN_UPSAMPLE) size = (dnt_size){size.n, size.h * 2, size.w * 2, size.c};
     if (c->ending == DNT_THEN_POOL) size = (dnt_size){size.n, size.h / 2, size.w / 2, size.c};
-    dnt_twin_task task = dnt_task_of_twins(exam, op, in, other, output_twin(exam, type, size));
+    dnt_twin_task task =
+        dnt_task_of_twins(exam, op, in, other, output_twin(exam, type, c->converts, size));
     if (c->sums_in_place) dnt_move_shortcut_to_output(exam, &task);
     if (c->follower.outputs) {
         size.c = c->follower.outputs;
-        task.follower_out = output_twin(exam, type, size);
+        task.follower_out = output_twin(exam, task.out.device.type, c->follower_converts, size);
         task.host.follower_output = task.follower_out.host;
         task.device.follower_output = task.follower_out.device;
     }
-    task.overflows = type == DNT_F16 && c->bias > FIRST_BEYOND_FP16;
+    task.overflows = type != DNT_F32 && c->bias > FIRST_BEYOND_FP16;
     return task;
 }
 
 /* The weights are exact in the type, and their scales are powers of two, so that both sides have
  * the same filter. */
-static dnt_filter_source any_filter(dnt_exam *exam, dnt_type type, dnt_filter_shape shape,
+static dnt_filter_source any_filter(dnt_exam *exam, dnt_tensor input, dnt_filter_shape shape,
                                     float gain, float bias) {
+    dnt_type type = input.scale ? DNT_F32 : input.type;
     size_t count = dnt_filter_weights(shape);
     float reach = gain / sqrtf((float)count / (float)shape.outputs);
     float *scales = dnt_borrow(exam, shape.outputs * sizeof *scales);
@@ -83,19 +87,21 @@ static dnt_filter_source any_filter(dnt_exam *exam, dnt_type type, dnt_filter_sh
     source.weights =
         dnt_as_floats(exam, dnt_any_values(exam, type, count, -reach, reach), type, count);
     source.biases = dnt_any_floats(exam, shape.outputs, bias - 1, bias + 1);
-    return source;
+    if (!input.scale) return source;
+    return dnt_quantize_filter(source, input.scale,
+                               dnt_borrow(exam, (count + shape.outputs) * sizeof(float)));
 }
 
-static void pack_both(dnt_exam *exam, dnt_twin_task *task, int slot, dnt_filter_source source) {
+static void pack_both(dnt_exam *exam, dnt_twin_task *task, int slot, dnt_type type,
+                      dnt_filter_source source) {
     const dnt_filter_table *filters = exam->backend->filters;
     dnt_filter_shape shape = source.shape;
-    dnt_type type = task->device.output.type;
-    void *host = dnt_borrow(exam, dnt_cpu_filter_bytes(shape, DNT_F32));
+    void *host = dnt_borrow(exam, dnt_cpu_filter_bytes(shape, type));
     void *device = dnt_borrow_from_backend(exam, DNT_DEVICE_MEMORY, filters->bytes(shape, type));
     void *staging = dnt_borrow_from_backend(
         exam, DNT_DEVICE_MEMORY,
         (dnt_filter_weights(shape) + 2 * (size_t)shape.outputs) * sizeof(float));
-    dnt_must(exam, dnt_cpu_pack_filter(&source, DNT_F32, host, NULL, NULL));
+    dnt_must(exam, dnt_cpu_pack_filter(&source, type, host, NULL, NULL));
     dnt_must(exam, filters->pack(&source, type, device, staging, exam->stream));
     task->host.constants[slot] = host;
     task->device.constants[slot] = device;
@@ -108,7 +114,8 @@ static void add_filters(dnt_exam *exam, dnt_twin_task *task, const dnt_convoluti
     float gain = count > 1 ? 1.25f : 2;
     for (int i = 0; i < count; i++)
         pack_both(exam, task, dnt_constant_of_part(&task->host.op.convolution, i),
-                  any_filter(exam, parts[i].output.type, parts[i].op.convolution.filter, gain,
+                  parts[i].inputs[0].type,
+                  any_filter(exam, parts[i].inputs[0], parts[i].op.convolution.filter, gain,
                              i == c->biased_part ? c->bias : 0));
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     bool adds_own_input; /* as the shortcut */
     bool sums_in_place;  /* over the shortcut */
     bool only_follower_reads;
+    bool converts, follower_converts; /* from fp16 to int8, or back */
     dnt_activation sum_activation;
     dnt_ending ending;
     dnt_window window; /* in place of the main recipe's, unless its size is 0 */

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { POISON = 0xff, GUARD_BYTES = 256 };
+enum { GUARD_BYTES = 256 };
 
 int dnt_any_int(dnt_exam *exam, int lowest, int highest) {
     return lowest + (int)(dnt_random_fraction(&exam->seed) * (highest - lowest + 1.0));
@@ -24,6 +24,7 @@ float *dnt_any_floats(dnt_exam *exam, size_t count, float lowest, float highest)
 void *dnt_noise(dnt_exam *exam, dnt_type type, size_t count) {
     enum { SIXTEENTH = 0x2c00, ONE = 0x3c00, SIGN_BIT = 15 };
     if (type == DNT_F32) return dnt_any_floats(exam, count, -1, 1);
+    if (type == DNT_I8) return dnt_any_values(exam, type, count, INT8_MIN, INT8_MAX);
     uint16_t *halves = dnt_borrow(exam, count * sizeof *halves);
     for (size_t i = 0; i < count; i++) {
         int bits = dnt_any_int(exam, 2 * SIXTEENTH, 2 * ONE - 1);
@@ -58,7 +59,7 @@ void *dnt_send(dnt_exam *exam, const void *host, size_t bytes) {
 }
 
 void *dnt_poisoned(dnt_exam *exam, size_t bytes) {
-    return dnt_send(exam, memset(dnt_borrow(exam, bytes), POISON, bytes), bytes);
+    return dnt_send(exam, memset(dnt_borrow(exam, bytes), DNT_POISON, bytes), bytes);
 }
 
 void dnt_fetch_into(dnt_exam *exam, void *host, const void *device, size_t bytes) {
@@ -86,5 +87,5 @@ void dnt_expect_result(dnt_exam *exam, const void *device, dnt_type type, const 
                         tolerance.absolute + tolerance.relative * (1 + fabsf(expected[i]))))
             return;
     for (size_t i = 0; i < GUARD_BYTES; i++)
-        if (stored[bytes + i] != POISON) dnt_fail_case(exam, "it wrote behind its result");
+        if (stored[bytes + i] != DNT_POISON) dnt_fail_case(exam, "it wrote behind its result");
 }

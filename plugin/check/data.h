@@ -12,7 +12,7 @@ int dnt_any_int(dnt_exam *exam, int lowest, int highest);
 float *dnt_any_floats(dnt_exam *exam, size_t count, float lowest, float highest);
 /* Each rounded to the type. */
 void *dnt_any_values(dnt_exam *exam, dnt_type type, size_t count, float lowest, float highest);
-/* Of DNT_F16 or DNT_F32, from -1 to 1, and quick enough for millions. */
+/* Of DNT_F16 or DNT_F32 from -1 to 1, or any DNT_I8, and quick enough for millions. */
 void *dnt_noise(dnt_exam *exam, dnt_type type, size_t count);
 float *dnt_as_floats(dnt_exam *exam, const void *values, dnt_type type, size_t count);
 
@@ -21,7 +21,8 @@ dnt_type dnt_network_type(const dnt_exam *exam, int number);
 const char *dnt_type_name(dnt_type type);
 
 void *dnt_send(dnt_exam *exam, const void *host, size_t bytes);
-/* Device memory of bytes of 0xff, which is NaN in every float type. */
+enum { DNT_POISON = 0xff }; /* as bytes, NaN in every float type */
+/* Device memory that is filled with it. */
 void *dnt_poisoned(dnt_exam *exam, size_t bytes);
 /* Both wait for the stream. */
 void dnt_fetch_into(dnt_exam *exam, void *host, const void *device, size_t bytes);

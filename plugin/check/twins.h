@@ -32,6 +32,8 @@ dnt_twin_task dnt_task_of_twins(const dnt_exam *exam, dnt_op op, dnt_twin in, dn
                                 dnt_twin out);
 /* On the device, the output then starts as the second input, and is read in its place. */
 void dnt_move_shortcut_to_output(dnt_exam *exam, dnt_twin_task *task);
+/* Such as "wgmma in fp16". */
+void dnt_name_family(const dnt_backend *backend, const dnt_task *task, char family[DNT_NAME_ROOM]);
 /* Each kernel that the back end lists is a case, which goes by its name and the description.
  * Returns their number. The tolerance is for one op, and widens with each rounded result that an
  * output is computed from. */

@@ -97,6 +97,7 @@ typedef struct {
     dnt_status (*await)(dnt_event event);
 } dnt_stream_table;
 
+/* The type is DNT_I8 for the filter of an int8 input, however the back end stores that. */
 typedef struct {
     size_t (*bytes)(dnt_filter_shape shape, dnt_type type);
     /* Into zeroed memory. `staging` has room for the source's three arrays. */

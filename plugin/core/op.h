@@ -13,6 +13,9 @@ typedef struct {
     void *data;
     int n, h, w, c, pitch;
     dnt_type type;
+    /* Unless it is 0, the values are int8 multiples of it. A card stores the integers, as DNT_I8.
+     * The CPU stores the multiples, as floats. */
+    float scale;
 } dnt_tensor;
 
 /* Output pixel (x, y) reads from (x * stride_x - pad, y * stride_y - pad) on. */
@@ -30,6 +33,7 @@ typedef struct {
 typedef struct {
     dnt_filter_shape shape;
     const float *weights, *scales, *biases;
+    float input_scale; /* of an int8 input, whose weights are whole numbers; otherwise 0 */
 } dnt_filter_source;
 
 /* Here a is the first input and b the second. */
@@ -124,6 +128,11 @@ DNT_FORMULA size_t dnt_type_bytes(dnt_type type) {
     case DNT_F32: return 4;
     default: return 8;
     }
+}
+
+/* Of the types that networks run in. */
+DNT_FORMULA const char *dnt_arithmetic_name(dnt_type type) {
+    return type == DNT_I8 ? "int8" : type == DNT_F16 ? "fp16" : "fp32";
 }
 
 DNT_FORMULA int dnt_pixels(dnt_tensor tensor) {

@@ -25,7 +25,7 @@ static dnt_tensor result_of(dnt_companion lead, dnt_tensor input) {
                         .w = dnt_windows_along(input.w, lead.window, lead.window.stride_x),
                         .c = lead.filter.outputs,
                         .pitch = dnt_round_up(lead.filter.outputs, DNT_CHANNEL_PACK),
-                        .type = input.type};
+                        .type = input.type == DNT_I8 ? DNT_F16 : input.type};
 }
 
 static dnt_task main_part(const dnt_task *fused, dnt_tensor input) {

@@ -28,6 +28,9 @@ static void print_convolution(FILE *out, const dnt_layer *layer, dnt_filter_role
     if (part->input_count > 1) fprintf(out, " +shortcut");
     print_activation(out, op->sum_activation);
     fprintf(out, "%s", dnt_ending_suffix(op->ending));
+    if (part->inputs[0].scale || part->output.scale)
+        fprintf(out, " [%s to %s]", part->inputs[0].scale ? "int8" : "floats",
+                part->output.scale ? "int8" : "floats");
 }
 
 static void print_choices(FILE *out, const dnt_program *program, int index) {
@@ -112,8 +115,7 @@ static dnt_status print_program(FILE *out, const dnt_program *program) {
     for (int i = 0; i < graph->count; i++) {
         const dnt_layer *layer = &graph->layers[i];
         for (dnt_filter_role role = 0; role < DNT_FILTER_ROLES; role++)
-            constants +=
-                dnt_constant_bytes(graph, program->shapes, target->backend, target->type, i, role);
+            constants += dnt_constant_bytes(graph, program->shapes, target, i, role);
         if (layer->kind == DNT_LAYER_HEAD)
             fprintf(out, "%10d  [%s] on %d x %d cells: %d anchors, %d classes\n", i,
                     dnt_layer_name(layer), dnt_shape_of(program->shapes, i).w,
@@ -123,16 +125,15 @@ static dnt_status print_program(FILE *out, const dnt_program *program) {
             program->step_count, count_flops(program) / 1e9);
     fprintf(out, "the .weights file holds %zu values\n", weights);
     fprintf(out, "memory in %s on %s at batch %d: %.1f MB of weights, %.1f MB of tensors\n",
-            target->type == DNT_F16 ? "fp16" : "fp32",
-            target->backend->is_gpu ? "a GPU" : "the CPU", target->batch, (double)constants / 1e6,
-            (double)program->arena_bytes / 1e6);
+            dnt_target_name(target), target->backend->is_gpu ? "a GPU" : "the CPU", target->batch,
+            (double)constants / 1e6, (double)program->arena_bytes / 1e6);
     if (!target->lacks_device) print_tuning(out, program);
     return DNT_OK;
 }
 
 /* Unlike a detector, a build with CUDA keeps to it without a card, to show what a card would run.
  */
-static dnt_status choose_target(dnt_options options, const dnt_graph *graph, dnt_target *target) {
+static dnt_status choose_target(dnt_options options, dnt_graph *graph, dnt_target *target) {
     dnt_asked asked = DNT_ASKED_FP16;
     if (options.mode == DNT_AUTO) DNT_TRY(dnt_read_environment(&asked));
     bool on_cpu = options.mode == DNT_CPU || asked == DNT_ASKED_CPU || !dnt_cuda_backend();
@@ -140,9 +141,14 @@ static dnt_status choose_target(dnt_options options, const dnt_graph *graph, dnt
     bool has_device = backend->device->select(options.device) == DNT_OK;
     bool may_use_fp16 =
         !on_cpu && (!has_device || backend->device->has_tensor_cores() ||
-                    (options.mode == DNT_FP16 && backend->device->traits().runs_fp16));
+                    (options.mode != DNT_AUTO && backend->device->traits().runs_fp16));
     bool wants_fp32 = options.mode == DNT_FP32 || asked == DNT_ASKED_FP32;
-    options.mode = may_use_fp16 && !wants_fp32 ? DNT_FP16 : DNT_FP32;
+    options.mode = on_cpu                        ? DNT_CPU
+                   : !may_use_fp16               ? DNT_FP32
+                   : dnt_asks_for_int8(&options) ? DNT_INT8
+                   : wants_fp32                  ? DNT_FP32
+                                                 : DNT_FP16;
+    DNT_TRY(dnt_plan_int8(&options, graph));
     DNT_TRY(dnt_target_of(&options, graph, backend, target));
     target->lacks_device = !has_device;
     dnt_listener listener = dnt_listener_of(&options);

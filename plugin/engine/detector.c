@@ -277,6 +277,7 @@ int dnt_get(const dnt_detector *detector, dnt_property property) {
     case DNT_HEADS: return network->head_count;
     case DNT_MODE:
         return !network->backend->is_gpu                 ? DNT_CPU
+               : network->program.target.int8            ? DNT_INT8
                : network->program.target.type == DNT_F16 ? DNT_FP16
                                                          : DNT_FP32;
     default: return -1;

@@ -37,7 +37,9 @@ struct dnt_detector {
     dnt_heads heads;
 };
 
-/* Settles the options' mode, makes their card current, and says what runs. */
+/* Chooses the options' mode if it is DNT_AUTO, and makes their card current. */
+dnt_status dnt_settle_mode(dnt_options *options, const dnt_backend **backend);
+/* The same, and says what runs. */
 dnt_status dnt_choose_backend(dnt_options *options, const dnt_backend **backend);
 /* dnt_open for a model that is already in memory. `options` is complete. */
 dnt_status dnt_open_model(dnt_model *model, const dnt_options *options, dnt_detector **detector);

@@ -19,7 +19,8 @@ static dnt_status fetch(const dnt_network *network, dnt_tensor tensor, int pictu
     if (status == DNT_OK) status = network->backend->streams->finish(network->stream);
     if (status == DNT_OK)
         status = dnt_reference_backend()->operators->cast(
-            &(dnt_cast_sample){stored, host.data, count}, 1, tensor.type, DNT_F32, 1, 0, NULL);
+            &(dnt_cast_sample){stored, host.data, count}, 1, tensor.type, DNT_F32,
+            tensor.type == DNT_I8 ? tensor.scale : 1, 0, NULL);
     free(stored);
     return status;
 }

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 const char *dnt_asked_name(dnt_asked asked) {
-    static const char *const names[] = {"fp16", "fp32", "layers", "cpu", "off"};
+    static const char *const names[] = {"fp16", "fp32", "int8", "layers", "cpu", "off"};
     return names[asked];
 }
 
@@ -13,9 +13,9 @@ dnt_status dnt_read_environment(dnt_asked *asked) {
     for (*asked = DNT_ASKED_FP16; value && *value && strcasecmp(value, dnt_asked_name(*asked)) != 0;
          ++*asked)
         if (*asked == DNT_ASKED_OFF)
-            return DNT_FAIL(DNT_BAD_ARGUMENT,
-                            "DARKNET_TURBO=%.40s is not one of fp16, fp32, layers, cpu and off",
-                            value);
+            return DNT_FAIL(
+                DNT_BAD_ARGUMENT,
+                "DARKNET_TURBO=%.40s is not one of fp16, fp32, int8, layers, cpu and off", value);
     return DNT_OK;
 }
 

@@ -6,6 +6,7 @@
 typedef enum {
     DNT_ASKED_FP16,
     DNT_ASKED_FP32,
+    DNT_ASKED_INT8,
     DNT_ASKED_LAYERS,
     DNT_ASKED_CPU,
     DNT_ASKED_OFF

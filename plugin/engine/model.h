@@ -1,16 +1,18 @@
 /* A graph with its weights on one device. Networks of any size, batch and thread share it. */
 #pragma once
-#include "graph/graph.h"
+#include "passes/program.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* Each layer's constants for one type: its filters by role or, in the first one's place, a weighted
- * shortcut's weights as [source][channel] or a head's tree. Null where there are none. */
+/* Each layer's constants for one arithmetic: its filters by role or, in the first one's place, a
+ * weighted shortcut's weights as [source][channel] or a head's tree. Null where there are none. */
 typedef struct {
     void *memory;
     void *(*of_layer)[DNT_FILTER_ROLES];
 } dnt_constants;
+
+enum { DNT_ARITHMETICS = 4 }; /* fp16 and fp32, each without and with int8 */
 
 typedef struct dnt_model {
     dnt_graph graph;
@@ -19,7 +21,7 @@ typedef struct dnt_model {
     int device;
     atomic_int holders;
     pthread_mutex_t lock;
-    dnt_constants halves, floats;
+    dnt_constants constants[DNT_ARITHMETICS];
 } dnt_model;
 
 /* Takes the graph over, also on failure. */
@@ -31,7 +33,7 @@ void dnt_model_hold(dnt_model *model);
 void dnt_model_release(dnt_model *model);
 
 /* Packs and uploads them at the first call. */
-dnt_status dnt_model_constants(dnt_model *model, dnt_type type, const dnt_constants **constants);
-size_t dnt_constant_bytes(const dnt_graph *graph, const dnt_shape *shapes,
-                          const dnt_backend *backend, dnt_type type, int layer,
-                          dnt_filter_role role);
+dnt_status dnt_model_constants(dnt_model *model, const dnt_target *target,
+                               const dnt_constants **constants);
+size_t dnt_constant_bytes(const dnt_graph *graph, const dnt_shape *shapes, const dnt_target *target,
+                          int layer, dnt_filter_role role);

@@ -94,7 +94,7 @@ static dnt_status set_up(dnt_network *network, dnt_target target) {
     network->executables = calloc(network->batch, sizeof(dnt_executable *));
     if (!network->heads || !network->executables) return DNT_OUT_OF_MEMORY;
 
-    DNT_TRY(dnt_model_constants(network->model, target.type, &network->constants));
+    DNT_TRY(dnt_model_constants(network->model, &target, &network->constants));
     DNT_TRY(backend->memory->allocate(DNT_DEVICE_MEMORY, program->arena_bytes,
                                       (void **)&network->arena));
     DNT_TRY(backend->memory->allocate(DNT_DEVICE_MEMORY,
@@ -147,6 +147,7 @@ void dnt_network_close(dnt_network *network) {
 dnt_status dnt_network_open_in_fp32(const dnt_network *like, dnt_network **wide) {
     dnt_target target = like->program.target;
     target.type = DNT_F32;
+    target.int8 = false;
     return dnt_network_open(like->model, target, NULL, wide);
 }
 

@@ -1,4 +1,5 @@
 /* Opening, sharing and closing detectors. */
+#include "engine/calibration_file.h"
 #include "engine/detector.h"
 #include "engine/mode.h"
 #include "engine/options.h"
@@ -7,8 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-dnt_status dnt_choose_backend(dnt_options *options, const dnt_backend **backend) {
-    static atomic_flag told = ATOMIC_FLAG_INIT;
+/* `why_not_gpu` is the failure that has led to the CPU, if one has. */
+static dnt_status settle_mode(dnt_options *options, const dnt_backend **backend,
+                              dnt_status *why_not_gpu) {
     *backend = dnt_cpu_backend();
     if (options->mode != DNT_AUTO)
         return options->mode == DNT_CPU ? DNT_OK : dnt_select_gpu(options->device, backend);
@@ -18,19 +20,38 @@ dnt_status dnt_choose_backend(dnt_options *options, const dnt_backend **backend)
     dnt_status status = asked == DNT_ASKED_CPU ? DNT_OK : dnt_select_gpu(options->device, backend);
     /* Whoever names a card wants that card. */
     if (status && (status != DNT_NO_DEVICE || options->device != 0)) return status;
-    options->mode = !(*backend)->is_gpu ? DNT_CPU : asked == DNT_ASKED_FP32 ? DNT_FP32 : DNT_FP16;
-    if (options->mode == DNT_FP16 && !(*backend)->device->has_tensor_cores())
+    *why_not_gpu = status;
+    if (!(*backend)->is_gpu)
+        options->mode = DNT_CPU;
+    else if (!(*backend)->device->has_tensor_cores() ||
+             (asked == DNT_ASKED_FP32 && !options->calibration))
         options->mode = DNT_FP32;
-    /* stderr is the whole process's, so it is told once. */
-    if (!options->on_message && atomic_flag_test_and_set(&told)) return DNT_OK;
-    dnt_listener listener = dnt_listener_of(options);
-    if (status)
-        dnt_say(&listener, DNT_NOTICE, "running on the CPU: %s", dnt_error());
-    else if (options->mode == DNT_CPU)
-        dnt_say(&listener, DNT_NOTICE, "running on the CPU");
     else
-        dnt_say(&listener, DNT_NOTICE, "running in %s on %s",
-                options->mode == DNT_FP16 ? "fp16" : "fp32", (*backend)->device->name());
+        options->mode = dnt_asks_for_int8(options) ? DNT_INT8 : DNT_FP16;
+    return DNT_OK;
+}
+
+dnt_status dnt_settle_mode(dnt_options *options, const dnt_backend **backend) {
+    return settle_mode(options, backend, &(dnt_status){DNT_OK});
+}
+
+dnt_status dnt_choose_backend(dnt_options *options, const dnt_backend **backend) {
+    static atomic_flag told = ATOMIC_FLAG_INIT;
+    static const char *const arithmetics[] = {
+        [DNT_FP16] = "fp16", [DNT_FP32] = "fp32", [DNT_INT8] = "int8"};
+    bool is_automatic = options->mode == DNT_AUTO;
+    dnt_status why_not_gpu = DNT_OK;
+    DNT_TRY(settle_mode(options, backend, &why_not_gpu));
+    /* stderr is the whole process's, so it is told once. */
+    if (!is_automatic || (!options->on_message && atomic_flag_test_and_set(&told))) return DNT_OK;
+    dnt_listener listener = dnt_listener_of(options);
+    if (options->mode == DNT_CPU)
+        dnt_say(&listener, DNT_NOTICE, "%s on the CPU%s%s",
+                options->calibration ? "simulating int8" : "running", why_not_gpu ? ": " : "",
+                why_not_gpu ? dnt_error() : "");
+    else
+        dnt_say(&listener, DNT_NOTICE, "running in %s on %s", arithmetics[options->mode],
+                (*backend)->device->name());
     return DNT_OK;
 }
 
@@ -62,6 +83,7 @@ dnt_status dnt_open_model(dnt_model *model, const dnt_options *options, dnt_dete
     dnt_detector *made = malloc(sizeof *made);
     if (!made) return DNT_OUT_OF_MEMORY;
     *made = (dnt_detector){.options = *options, .model = model, .busy = ATOMIC_FLAG_INIT};
+    made->options.calibration = NULL;
     dnt_status status = equip(made);
     if (status)
         dnt_close(made);
@@ -71,7 +93,8 @@ dnt_status dnt_open_model(dnt_model *model, const dnt_options *options, dnt_dete
 }
 
 typedef struct {
-    const char *path;
+    const char *path, *calibration;
+    bool has_calibration;
     dnt_graph *graph;
     dnt_status status;
     char *message;
@@ -80,6 +103,8 @@ typedef struct {
 static void *read_weights(void *argument) {
     reading *job = argument;
     job->status = dnt_read_weights(job->path, job->graph);
+    if (job->status == DNT_OK && job->has_calibration)
+        job->status = dnt_read_calibration(job->calibration, job->path, job->graph);
     if (job->status) job->message = strdup(dnt_error());
     return NULL;
 }
@@ -99,7 +124,7 @@ static dnt_status check_weights(const char *path, dnt_graph *graph, const dnt_op
 static dnt_status read_while_choosing(const char *weights, dnt_graph *graph, dnt_options *options,
                                       const dnt_backend **backend) {
     DNT_TRY(check_weights(weights, graph, options));
-    reading job = {.path = weights, .graph = graph};
+    reading job = {weights, options->calibration, dnt_asks_for_int8(options), .graph = graph};
     pthread_t thread;
     if (pthread_create(&thread, NULL, read_weights, &job))
         return DNT_FAIL(DNT_NO_MEMORY, "could not start a thread");
@@ -108,6 +133,11 @@ static dnt_status read_while_choosing(const char *weights, dnt_graph *graph, dnt
     if (job.status)
         status = job.message ? DNT_FAIL(job.status, "%s", job.message) : DNT_OUT_OF_MEMORY;
     free(job.message);
+    /* Where the environment's int8 has no card, the CPU's fp32 is both quicker and more exact. */
+    if (options->mode == DNT_CPU && !options->calibration) {
+        free(graph->int8_scales);
+        graph->int8_scales = NULL;
+    }
     return status;
 }
 

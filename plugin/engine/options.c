@@ -1,7 +1,9 @@
 #include "engine/options.h"
 
 #include "core/cores.h"
+#include "engine/calibration_file.h"
 #include "engine/mode.h"
+#include "graph/int8.h"
 
 #include <string.h>
 
@@ -45,13 +47,30 @@ dnt_status dnt_take_options(const dnt_options *given, dnt_options *options) {
             "the options did not start from DNT_DEFAULT_OPTIONS, or are of a later version");
     memcpy(options, given, given->size);
     options->size = sizeof *options;
-    if ((unsigned)options->mode > DNT_CPU || (unsigned)options->fit > DNT_LETTERBOX ||
+    if ((unsigned)options->mode > DNT_INT8 || (unsigned)options->fit > DNT_LETTERBOX ||
         (unsigned)options->resize > DNT_RESIZE_OPENCV)
         return DNT_FAIL(DNT_BAD_ARGUMENT, "unknown mode, fit or resize in the options");
+    if (options->calibration && (options->mode == DNT_FP16 || options->mode == DNT_FP32))
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "a calibration is for int8, not for fp16 or fp32");
+    if (!is_fraction(options->kept_share))
+        return DNT_FAIL(DNT_BAD_ARGUMENT, "kept_share must be from 0 to 1");
     DNT_TRY(check_thresholds(options));
     if (options->width < 0 || options->height < 0 || options->device < 0)
         return DNT_FAIL(DNT_BAD_ARGUMENT, "width, height and device must not be negative");
     return options->tiles ? check_tiles(options) : DNT_OK;
+}
+
+bool dnt_asks_for_int8(const dnt_options *options) {
+    dnt_asked asked;
+    return options->calibration || options->mode == DNT_INT8 ||
+           (options->mode == DNT_AUTO && dnt_read_environment(&asked) == DNT_OK &&
+            asked == DNT_ASKED_INT8);
+}
+
+dnt_status dnt_plan_int8(const dnt_options *options, dnt_graph *graph) {
+    if (options->calibration) DNT_TRY(dnt_read_calibration(options->calibration, NULL, graph));
+    return options->calibration || options->mode == DNT_INT8 ? dnt_invent_int8_scales(graph)
+                                                             : DNT_OK;
 }
 
 dnt_status dnt_target_of(const dnt_options *options, const dnt_graph *graph,
@@ -59,13 +78,15 @@ dnt_status dnt_target_of(const dnt_options *options, const dnt_graph *graph,
     bool fuses;
     DNT_TRY(dnt_read_fusion_switch(&fuses));
     DNT_TRY(dnt_read_thread_setting(&(int){0}));
-    *target = (dnt_target){.backend = backend,
-                           .type = options->mode == DNT_FP16 ? DNT_F16 : DNT_F32,
-                           .width = options->width ? options->width : graph->input.w,
-                           .height = options->height ? options->height : graph->input.h,
-                           .batch = options->batch,
-                           .largest_batch = options->batch,
-                           .unfused = options->no_fusion || !fuses,
-                           .keeps_layers = options->on_layer != NULL};
+    *target = (dnt_target){
+        .backend = backend,
+        .type = options->mode == DNT_FP16 || options->mode == DNT_INT8 ? DNT_F16 : DNT_F32,
+        .int8 = graph->int8_scales && (options->mode == DNT_INT8 || options->mode == DNT_CPU),
+        .width = options->width ? options->width : graph->input.w,
+        .height = options->height ? options->height : graph->input.h,
+        .batch = options->batch,
+        .largest_batch = options->batch,
+        .unfused = options->no_fusion || !fuses,
+        .keeps_layers = options->on_layer != NULL};
     return DNT_OK;
 }

@@ -52,8 +52,7 @@ static dnt_status add_lane(dnt_queue *queue, const dnt_detector *detector,
     if (backend->device->select(card))
         return DNT_FAIL(DNT_NO_DEVICE, "card %d: %s", card, dnt_error());
     /* The detector's own card keeps its mode, which may have been asked for by name. */
-    if (options.mode == DNT_FP16 && card != model->device && !backend->device->has_tensor_cores())
-        options.mode = DNT_FP32;
+    if (card != model->device && !backend->device->has_tensor_cores()) options.mode = DNT_FP32;
     if (backend->is_gpu && (queue->lane_count > 0 || card != model->device))
         DNT_TRY(dnt_model_copy(detector->model, card, &model));
     else

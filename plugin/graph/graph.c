@@ -23,6 +23,7 @@ void dnt_graph_free(dnt_graph *graph) {
     free(graph->weights);
     free(graph->parents);
     free(graph->tree_path);
+    free(graph->int8_scales);
     *graph = (dnt_graph){0};
 }
 
@@ -157,13 +158,13 @@ dnt_filter_source dnt_fold_filter(const dnt_graph *graph, const dnt_shape *shape
             memcpy(made + (size_t)at * shape.inputs, owner->weights,
                    (size_t)outputs * shape.inputs * sizeof *made);
         }
-        return (dnt_filter_source){shape, made, scales, biases};
+        return (dnt_filter_source){shape, made, scales, biases, 0};
     }
     const dnt_layer *owner = owner_of_weights(graph, index);
     fold_batch_norm(owner, role, shape.outputs, scales, biases);
     const float *weights =
         has_stored_weights(owner, role) ? owner->weights : fill_binomial_weights(shape, made);
-    return (dnt_filter_source){shape, weights, scales, biases};
+    return (dnt_filter_source){shape, weights, scales, biases, 0};
 }
 
 bool dnt_is_weighted(const dnt_layer *shortcut) {

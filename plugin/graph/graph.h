@@ -76,7 +76,8 @@ typedef struct {
     /* Owned. Layers may point here or, in a hook's graph, into the host's network. */
     float *weights;
     int *parents;
-    char *tree_path; /* the file that gave the parents, if one did */
+    char *tree_path;    /* the file that gave the parents, if one did */
+    float *int8_scales; /* from a calibration, or null; see int8.h */
 } dnt_graph;
 
 /* With every key at its neutral value, reading the layer before. */

@@ -26,13 +26,15 @@ static void append_part(char name[DNT_TASK_NAME_ROOM], const dnt_task *part) {
     if (op->sum_activation != DNT_LINEAR)
         append(name, " %s", dnt_activation_name(op->sum_activation));
     append(name, "%s", dnt_ending_suffix(op->ending));
+    if ((part->output.type == DNT_I8) != (part->inputs[0].type == DNT_I8))
+        append(name, " as %s", dnt_arithmetic_name(part->output.type));
 }
 
 void dnt_name_convolution(const dnt_task *task, char name[DNT_TASK_NAME_ROOM]) {
     const dnt_convolution_op *op = &task->op.convolution;
     dnt_tensor in = task->inputs[0];
-    snprintf(name, DNT_TASK_NAME_ROOM, "%s batch %d %dx%dx", in.type == DNT_F16 ? "fp16" : "fp32",
-             in.n, in.w, in.h);
+    snprintf(name, DNT_TASK_NAME_ROOM, "%s batch %d %dx%dx", dnt_arithmetic_name(in.type), in.n,
+             in.w, in.h);
     dnt_task parts[DNT_MOST_PARTS];
     for (int i = 0, count = dnt_take_apart(task, parts); i < count; i++) {
         if (i > op->lead_count)

@@ -18,7 +18,7 @@ bool dnt_extend_convolution(const dnt_program *program, const dnt_step *convolut
     if (!dnt_is_bare_convolution(convolution)) return false;
     *fused = *convolution;
     fused->output = next->output;
-    if (is_plain_shortcut(next)) {
+    if (is_plain_shortcut(next) && !convolution->output.scale) {
         fused->inputs[fused->input_count++] = next->inputs[1];
         fused->op.convolution.sum_activation = next->op.elementwise.activation;
     } else if (dnt_is_halving_max_pool(next)) {

@@ -10,8 +10,8 @@
 static bool can_lead_next(const dnt_program *program, int index) {
     const dnt_step *step = &program->steps[index];
     return index + 1 < program->step_count && dnt_is_bare_convolution(step) &&
-           step->op.convolution.window.dilation == 1 && step[1].op.kind == DNT_OP_CONVOLVE &&
-           dnt_is_only_reader(program, step, step + 1);
+           !step->output.scale && step->op.convolution.window.dilation == 1 &&
+           step[1].op.kind == DNT_OP_CONVOLVE && dnt_is_only_reader(program, step, step + 1);
 }
 
 static dnt_step joined(const dnt_step *first, int leads) {

@@ -45,7 +45,8 @@ bool dnt_backend_fuses(const dnt_program *program, const dnt_step *fused) {
 }
 
 bool dnt_is_same_view(dnt_view a, dnt_view b) {
-    return memcmp(&a, &b, sizeof a) == 0;
+    return a.buffer == b.buffer && a.channel == b.channel &&
+           memcmp(&a.shape, &b.shape, sizeof a.shape) == 0;
 }
 
 bool dnt_scales_by(const dnt_step *step, int factor) {

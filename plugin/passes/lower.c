@@ -1,4 +1,5 @@
 /* Turns each layer into plain steps. */
+#include "graph/int8.h"
 #include "passes/passes.h"
 
 #include <stdlib.h>
@@ -10,17 +11,19 @@ typedef struct {
     int index;
 } lowering;
 
-static dnt_view new_view(dnt_program *program, dnt_shape shape) {
+static dnt_view new_view(dnt_program *program, dnt_shape shape, float scale) {
+    bool has_bytes = scale && program->target.type == DNT_F16;
     program->buffers[program->buffer_count] =
-        (dnt_buffer){.type = program->target.type,
+        (dnt_buffer){.type = has_bytes ? DNT_I8 : program->target.type,
                      .pixels = shape.w * shape.h,
                      .pitch = dnt_round_up(shape.c, DNT_CHANNEL_PACK)};
-    return (dnt_view){program->buffer_count++, 0, shape};
+    return (dnt_view){program->buffer_count++, 0, shape, scale};
 }
 
 static dnt_view new_output(const lowering *l) {
-    return new_view(l->program,
-                    dnt_unblurred_shape(l->program->graph, l->program->shapes, l->index));
+    const dnt_graph *graph = l->program->graph;
+    return new_view(l->program, dnt_unblurred_shape(graph, l->program->shapes, l->index),
+                    l->program->target.int8 ? dnt_int8_scale(graph, l->index) : 0);
 }
 
 static int padding_channels(dnt_view view) {
@@ -74,7 +77,7 @@ static dnt_view lower_blur(const lowering *l, dnt_view input) {
     dnt_window window = {layer->blur_size, layer->stride_x, layer->stride_y,
                          (layer->blur_size - 1) / 2, 1};
     return add_convolution(l, DNT_BLUR_FILTER, window, DNT_LINEAR, input,
-                           new_view(l->program, dnt_shape_of(l->program->shapes, l->index)));
+                           new_view(l->program, dnt_shape_of(l->program->shapes, l->index), 0));
 }
 
 static dnt_view lower_pool(const lowering *l) {
@@ -188,7 +191,7 @@ dnt_status dnt_lower(dnt_program *program) {
     program->buffers = calloc(room, sizeof *program->buffers);
     if (!program->views || !program->steps || !program->buffers) return DNT_OUT_OF_MEMORY;
 
-    program->views[0] = new_view(program, dnt_shape_of(program->shapes, DNT_NETWORK_INPUT));
+    program->views[0] = new_view(program, dnt_shape_of(program->shapes, DNT_NETWORK_INPUT), 0);
     program->buffers[0].pitch = dnt_padded_input_channels(graph);
     for (int i = 0, last = dnt_last_head(graph); i <= last; i++) {
         lowering l = {program, &graph->layers[i], i};

@@ -33,7 +33,8 @@ dnt_tensor dnt_tensor_of(const dnt_program *program, dnt_view view, char *arena)
                         .w = view.shape.w,
                         .c = view.shape.c,
                         .pitch = buffer->pitch,
-                        .type = buffer->type};
+                        .type = buffer->type,
+                        .scale = view.scale};
 }
 
 dnt_task dnt_task_of(const dnt_program *program, const dnt_step *step, char *arena) {

@@ -7,7 +7,7 @@
 
 typedef struct {
     const dnt_backend *backend;
-    dnt_type type;
+    dnt_type type; /* of floats */
     int width, height;
     int batch;
     /* Programs that differ only in `batch` can share one arena, which is laid out for this many
@@ -16,8 +16,13 @@ typedef struct {
     bool unfused;
     bool keeps_layers; /* every layer's output lasts to the end of a run; implies `unfused` */
     bool lacks_device; /* no kernels are chosen, so the program can be printed but not run */
+    bool int8;         /* tensors with a scale in the graph are int8 */
     const dnt_tuning *tuning; /* may be null */
 } dnt_target;
+
+static inline const char *dnt_target_name(const dnt_target *target) {
+    return dnt_arithmetic_name(target->int8 ? DNT_I8 : target->type);
+}
 
 /* [picture][pixel][channel], with `pitch` channels a pixel. */
 typedef struct {
@@ -31,6 +36,7 @@ typedef struct {
     int buffer;
     int channel; /* the first */
     dnt_shape shape;
+    float scale; /* as a tensor's; a sum in place gives its buffer a new one */
 } dnt_view;
 
 /* Part of a layer's constants. */

@@ -64,7 +64,7 @@ static dnt_status tune_model(job *j, const char *cfg, const dnt_options *options
     /* A folder that cannot be written to shows now, and not after the measuring. */
     DNT_TRY(dnt_merge_tuning(j->tuner.place, &(dnt_tuning){0}));
     fprintf(j->out, "%s at %d x %d in %s on %s\n\n", cfg, j->target.width, j->target.height,
-            j->target.type == DNT_F16 ? "fp16" : "fp32", j->tuner.place->identity);
+            dnt_target_name(&j->target), j->tuner.place->identity);
     fprintf(j->out, "batch untuned ms   tuned ms  kernels changed  candidates timed\n");
     double network_time;
     /* The CPU takes one picture at a time unless it is told otherwise. */
@@ -79,11 +79,13 @@ static dnt_status tune_model(job *j, const char *cfg, const dnt_options *options
     return DNT_OK;
 }
 
-static dnt_status open_model(job *j, const dnt_backend *backend, const char *cfg, int device) {
+static dnt_status open_model(job *j, const dnt_backend *backend, const char *cfg,
+                             const dnt_options *options) {
     dnt_graph graph;
     dnt_status status = dnt_read_graph(cfg, j->tuner.listener, &graph);
     if (status == DNT_OK) status = dnt_invent_weights(&graph);
-    if (status == DNT_OK) status = dnt_model_open(&graph, backend, device, &j->model);
+    if (status == DNT_OK) status = dnt_plan_int8(options, &graph);
+    if (status == DNT_OK) status = dnt_model_open(&graph, backend, options->device, &j->model);
     dnt_graph_free(&graph);
     return status;
 }
@@ -100,7 +102,7 @@ dnt_status dnt_tune_on(const dnt_backend *backend, dnt_clock *now, const char *c
     dnt_report text;
     DNT_TRY(dnt_report_open(&text));
     job j = {{&place, &listener, now}, .out = text.out};
-    dnt_status status = open_model(&j, backend, cfg, options->device);
+    dnt_status status = open_model(&j, backend, cfg, options);
     if (status == DNT_OK) status = tune_model(&j, cfg, options);
     dnt_model_release(j.model);
     return dnt_report_close(&text, status, report);

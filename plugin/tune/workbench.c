@@ -97,18 +97,30 @@ static dnt_status download_run(const dnt_workbench *bench, dnt_tensor tensor, si
                                float *values) {
     runs all = runs_of(tensor);
     const char *start = (char *)tensor.data + start_of(all, run) * dnt_type_bytes(tensor.type);
-    return bench->network->backend->operators->download(bench->transfer, values, start, tensor.type,
-                                                        all.length, bench->network->stream);
+    const dnt_backend *backend = bench->network->backend;
+    dnt_stream stream = bench->network->stream;
+    if (tensor.type != DNT_I8)
+        return backend->operators->download(bench->transfer, values, start, tensor.type, all.length,
+                                            stream);
+    DNT_TRY(backend->memory->copy(values, start, all.length, stream));
+    DNT_TRY(backend->streams->finish(stream));
+    /* From the end, so that no float lands on a byte that is still to be read. */
+    for (size_t i = all.length; i-- > 0;)
+        values[i] = (float)((const int8_t *)values)[i] * tensor.scale;
+    return DNT_OK;
 }
 
-/* Kernels add in different orders. Padding channels need only be finite. False for NaN. */
-static bool run_agrees(dnt_tensor tensor, size_t run, const float *actual, const float *expected) {
+/* Kernels add in different orders, which can move an int8 by a step, and a follower's by a few.
+ * Padding channels need only be finite. False for NaN. */
+static bool run_agrees(dnt_tensor tensor, size_t run, const float *actual, const float *expected,
+                       float step) {
     runs all = runs_of(tensor);
     float tolerance = tensor.type == DNT_F16 ? 4e-3f : 2e-4f;
     int padded = dnt_round_up(tensor.c, DNT_CHANNEL_PACK);
     int channel = (int)(start_of(all, run) % tensor.pitch);
     for (size_t i = 0; i < all.length; i++) {
-        if (!(fabsf(actual[i] - expected[i]) <= tolerance * (1 + fabsf(expected[i]))) &&
+        if (!(fabsf(actual[i] - expected[i]) <=
+              2.5f * step + tolerance * (1 + fabsf(expected[i]))) &&
             !(channel >= tensor.c && channel < padded && isfinite(actual[i])))
             return false;
         if (++channel == tensor.pitch) channel = 0;
@@ -127,7 +139,8 @@ static dnt_status compare_result(const dnt_workbench *bench, dnt_task task, dnt_
     *agree = !*task.overflow;
     for (size_t run = 0; run < count && *agree; run++) {
         DNT_TRY(download_run(bench, result, run, bench->actual));
-        *agree = run_agrees(result, run, bench->actual, bench->expected + run * RUN);
+        *agree = run_agrees(result, run, bench->actual, bench->expected + run * RUN,
+                            fmaxf(result.scale, task.output.scale));
     }
     return DNT_OK;
 }

@@ -48,7 +48,9 @@ Measured read_convolution(std::istream &words) {
     words >> count >> bytes >> in.n >> in.h >> in.w >> in.c >> out.h >> out.w >> out.c >>
         op.window.size >> op.window.stride_x >> op.window.pad >> shortcuts >> activation >>
         groups >> task.follower_output.c >> ending;
-    in.type = out.type = bytes == sizeof(half) ? DNT_F16 : DNT_F32;
+    in.type = out.type = task.follower_output.type = bytes == 1              ? DNT_I8
+                                                     : bytes == sizeof(half) ? DNT_F16
+                                                                             : DNT_F32;
     out.n = in.n;
     op.window.stride_y = op.window.stride_x;
     op.window.dilation = 1;

@@ -2,7 +2,7 @@
  *
  *   network CFG WEIGHTS PICTURE WIDTH HEIGHT BATCH ACTION...
  *
- * WEIGHTS is generated if it does not exist. DARKNET_TURBO=fp32 counts. Actions:
+ * WEIGHTS is generated if it does not exist. DARKNET_TURBO counts. Actions:
  *   time         the whole network, in ms
  *   layers       each step: its time, its floor and its kernel
  *   tilings      each distinct convolution's kernels with their times, for fit_costs.cu
@@ -41,8 +41,8 @@ static double time_network(const dnt_network *network) {
     return time / 1e3;
 }
 
-static double values_of(dnt_tensor tensor) {
-    return (double)dnt_pixels(tensor) * tensor.c;
+static double bytes_of(dnt_tensor tensor) {
+    return (double)dnt_pixels(tensor) * tensor.c * (double)dnt_type_bytes(tensor.type);
 }
 
 static int parts_of(const dnt_task *task, dnt_task parts[DNT_MOST_PARTS]) {
@@ -52,14 +52,18 @@ static int parts_of(const dnt_task *task, dnt_task parts[DNT_MOST_PARTS]) {
 static double floor_microseconds(const dnt_task *task) {
     dnt_tensor results[DNT_MOST_OUTPUTS];
     dnt_task parts[DNT_MOST_PARTS];
-    double halves = 0;
+    double bytes = 0, multiplying = 0;
     for (int i = 0; i < task->input_count; i++)
-        halves += values_of(task->inputs[i]);
+        bytes += bytes_of(task->inputs[i]);
     for (int i = 0, count = dnt_results_of(task, results); i < count; i++)
-        halves += values_of(results[i]);
-    for (int i = 0, count = parts_of(task, parts); i < count; i++)
-        halves += (double)dnt_filter_weights(parts[i].op.convolution.filter);
-    return fmax(2 * halves / BYTES, dnt_count_flops(task) / FLOPS);
+        bytes += bytes_of(results[i]);
+    for (int i = 0, count = parts_of(task, parts); i < count; i++) {
+        dnt_type type = parts[i].inputs[0].type;
+        bytes +=
+            (double)(dnt_filter_weights(parts[i].op.convolution.filter) * dnt_type_bytes(type));
+        multiplying += dnt_count_flops(&parts[i]) / (type == DNT_I8 ? 2 * FLOPS : FLOPS);
+    }
+    return fmax(bytes / BYTES, multiplying);
 }
 
 /* What one more link adds to a chain, so that launching the graph does not count. */

@@ -33,7 +33,7 @@ static struct {
 static void ask_convolution(dnt_exam *exam, int number) {
     exam->seed = random_int(1, 1 << 30);
     in_hand.kernels = dnt_try_convolution(exam, in_hand.type, &in_hand.convolution,
-                                          in_hand.type == DNT_F16 ? 6e-4f : 2e-5f);
+                                          in_hand.type == DNT_F32 ? 2e-5f : 6e-4f);
 }
 
 bool passes_if_taken(const dnt_backend *backend, dnt_type type, dnt_convolution_case c) {

@@ -76,7 +76,9 @@ static bool convert(dnt_tensor from, dnt_tensor to, int channels) {
     for (size_t pixel = 0; pixel < (size_t)dnt_pixels(from); pixel++)
         for (int c = 0; c < channels; c++) {
             float value = dnt_cpu_load_float(from.data, from.type, pixel * from.pitch + c);
-            dnt_cpu_store_float(to.data, to.type, pixel * to.pitch + c, value);
+            if (from.type == DNT_I8) value *= from.scale;
+            dnt_cpu_store_float(to.data, to.type, pixel * to.pitch + c,
+                                to.type == DNT_I8 ? value / to.scale : value);
             is_finite &= to.type == DNT_F32 || fabsf(value) < 65520;
         }
     return is_finite;
@@ -104,7 +106,7 @@ static dnt_status run_in_floats(const dnt_task *task, const dnt_task *wide) {
 }
 
 static dnt_status run(const dnt_task *task, dnt_stream stream) {
-    if (task->output.type == DNT_F16 && pretend.lacks_fp16)
+    if (task->output.type != DNT_F32 && pretend.lacks_fp16)
         return DNT_FAIL(DNT_NO_DEVICE, "this card has no fp16");
     pretend.clock += pretend.cost(task, kernel_number(task->kernel), false);
     if (pretend.only_keeps_time) return DNT_OK;

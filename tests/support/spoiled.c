@@ -1,6 +1,7 @@
 #include "support/spoiled.h"
 
 #include "check/check.h"
+#include "check/twins.h"
 #include "core/parts.h"
 #include "cpu/reference/reference.h"
 #include "support/exams.h"
@@ -32,10 +33,8 @@ static dnt_status nudge(const char *family, void *data, dnt_type type, dnt_strea
 
 static dnt_status run(const dnt_task *task, dnt_stream stream) {
     dnt_tensor out = dnt_has_follower(&task->op) ? task->follower_output : task->output;
-    char name[80], family[96];
-    real->kernels->name(task->kernel, name, sizeof name);
-    snprintf(family, sizeof family, "%.*s in %s", (int)strcspn(name, " "), name,
-             out.type == DNT_F16 ? "fp16" : "fp32");
+    char family[DNT_NAME_ROOM];
+    dnt_name_family(real, task, family);
     if (!is_broken(family)) return real->execution->run(task, stream);
     if (its_defect == WRITES_NOTHING) return DNT_OK;
     if (its_defect == CANNOT_START) return DNT_FAIL(DNT_DEVICE_ERROR, "too many resources");
@@ -46,7 +45,9 @@ static dnt_status run(const dnt_task *task, dnt_stream stream) {
     case WRITES_NAN: return alter(out.data, out.type, last, 0, NAN, stream);
     case WRITES_TOO_FAR: return alter(out.data, out.type, last + out.pitch, 0, 0, stream);
     case HIDES_OVERFLOW: *task->overflow = 0; return DNT_OK;
-    default: return alter(out.data, out.type, last, 1, 0.02f, stream);
+    default:
+        return out.type == DNT_I8 ? alter(out.data, out.type, last, -1, 9, stream)
+                                  : alter(out.data, out.type, last, 1, 0.02f, stream);
     }
 }
 

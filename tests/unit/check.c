@@ -51,7 +51,7 @@ TEST(check_leaves_out_fp16_networks_where_the_card_has_none) {
 }
 
 TEST(check_blames_each_broken_family_alone) {
-    CHECK(expect_each_family_blamed(pretend_card()) == 20);
+    CHECK(expect_each_family_blamed(pretend_card()) == 25);
 }
 
 TEST(check_names_the_kernel_the_shape_and_the_fault) {

@@ -113,7 +113,7 @@ TEST(fast_head_activation) {
 
 static float *activated(const dnt_backend *backend, dnt_activation activation, float *values,
                         int count) {
-    dnt_tensor input = {values, 1, 1, 1, count, count, DNT_F32}, output = input;
+    dnt_tensor input = {values, 1, 1, 1, count, count, DNT_F32, 0}, output = input;
     output.data = scratch(count * sizeof *values);
     dnt_task task = {{DNT_OP_ADD, .elementwise = {activation}}, .inputs = {input}, output, 1};
     OK(backend->execution->run(&task, NULL));

@@ -9,16 +9,17 @@ namespace dnt {
 namespace {
 
 // The runs of a residual that the registers have room for.
-constexpr int runs_ahead(TileShape shape) {
+constexpr int runs_ahead(TileShape shape, bool int8) {
     int runs = shape.width / 2 / DNT_CHANNEL_PACK;
-    return shape.window == FRAMED || shape.down == 1 ? runs : runs / 2;
+    return int8 || shape.window == FRAMED || shape.down == 1 ? runs : runs / 2;
 }
 
-template <size_t Index>
+template <class T, size_t Index>
 struct Shape
-    : WarpgroupShape<HALO_SHAPES[Index].height, HALO_SHAPES[Index].width, 0, 2,
+    : WarpgroupShape<T, HALO_SHAPES[Index].height, HALO_SHAPES[Index].width, 0, 2,
                      halo_most_resident(HALO_SHAPES[Index].height, HALO_SHAPES[Index].width),
-                     runs_ahead(HALO_SHAPES[Index])> {
+                     runs_ahead(HALO_SHAPES[Index], IS_INT8<T>)> {
+    using Job = TypedJob<HaloJob, T>;
     static constexpr bool IS_FRAMED = HALO_SHAPES[Index].window == FRAMED;
     static constexpr int PIXEL_BYTES = HALO_SHAPES[Index].row_bytes,
                          TAP_SLICES = PIXEL_BYTES / SLICE_BYTES;
@@ -37,7 +38,7 @@ Convolution framed(Convolution conv) {
 
 // Weights do not depend on the previous layer, so this waits for no other kernel.
 template <class S>
-__device__ inline void produce_filters(const HaloJob &job, const Share &share, Ring ring) {
+__device__ inline void produce_filters(const typename S::Job &job, const Share &share, Ring ring) {
     for (int tile = share.tile; tile < job.order.count; tile += job.tile_step) {
         int row, column;
         job.order.locate(tile, row, column);
@@ -96,7 +97,7 @@ __device__ inline void clear_last_lines(const HaloJob &job, float4 *memory) {
 template <class S>
 __global__ __launch_bounds__(S::THREADS,
                              S::RESIDENT) void halo_convolution(DNT_IN_PLACE CUtensorMap map,
-                                                                DNT_IN_PLACE HaloJob job) {
+                                                                DNT_IN_PLACE typename S::Job job) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
     extern __shared__ __align__(SWIZZLE_BYTES) float4 memory[];
     unsigned base = shared_address(memory), turns = job.barrier(base, offsetof(Barriers, turns));
@@ -123,24 +124,25 @@ __global__ __launch_bounds__(S::THREADS,
 #endif
 }
 
-template <size_t Index>
+template <class T, size_t Index>
 dnt_status launch_shape(const dnt_task &task, Queue queue) {
-    using S = Shape<Index>;
+    using S = Shape<T, Index>;
     Convolution conv(task), gathered = S::IS_FRAMED ? framed(conv) : conv;
     WarpgroupPlan plan(conv, conv.kernel, current_card());
     CUtensorMap map;
     DNT_TRY((S::IS_FRAMED ? map_windows : map_pixels)(gathered, plan.halo.channels,
                                                       plan.halo.box_rows, map));
     return launch(halo_convolution<S>, grid_of<S>(conv, plan, queue), map,
-                  HaloJob(task, conv, gathered, plan));
+                  {{conv, gathered, plan}, {task, plan}});
 }
 
 } // namespace
 
 dnt_status convolve_with_halos(const dnt_task &task, Queue queue) {
-    return with_constant<std::size(HALO_SHAPES)>(task.kernel.tile, [&](auto tile) {
-        return launch_shape<decltype(tile)::value>(task, queue);
-    });
+    return with_type_and_tile<HALO_SHAPES, std::size(HALO_SHAPES)>(
+        task, [&](auto value, auto tile) {
+            return launch_shape<decltype(value), decltype(tile)::value>(task, queue);
+        });
 }
 
 } // namespace dnt

@@ -44,7 +44,8 @@ struct Halo {
 inline bool suits_halo(const Convolution &conv, TileShape shape) {
     int channels = FilterLayout(conv.filter_shape).inputs;
     return is_plain_3x3(conv.window) &&
-           (shape.row_bytes == ROW_BYTES ? channels % BLOCK_K == 0 : channels == BLOCK_K / 2);
+           (shape.row_bytes == ROW_BYTES ? channels % BLOCK_K == 0
+                                         : channels * int(sizeof(half)) == shape.row_bytes);
 }
 
 } // namespace dnt

@@ -10,11 +10,9 @@ struct HaloJob : WarpgroupJob {
     unsigned halos_at;
     bool keeps_filter;
 
-    HaloJob(const dnt_task &task, const Convolution &conv, const Convolution &gathered,
-            const WarpgroupPlan &plan)
-        : WarpgroupJob(task, conv, gathered, plan), halo(plan.halo), halos(plan.halos),
-          lag(plan.lag), halos_at(plan.stages * plan.stage_bytes), keeps_filter(plan.keeps_filter) {
-    }
+    HaloJob(const Convolution &conv, const Convolution &gathered, const WarpgroupPlan &plan)
+        : WarpgroupJob(conv, gathered, plan), halo(plan.halo), halos(plan.halos), lag(plan.lag),
+          halos_at(plan.stages * plan.stage_bytes), keeps_filter(plan.keeps_filter) {}
 
     __device__ unsigned start_of(const Ring &halo_ring) const {
         return halo_ring.base + halo_ring.stage * halo.stage_bytes;
@@ -68,7 +66,7 @@ struct FramedInput {
         const Gemm &framed = job.gemm;
         int x = framed.out_width.split(row), y = framed.out_height.split(row);
         return x < framed.in.w && y < framed.in.h ? (row * framed.in.h + y) * framed.in.w + x
-                                                  : job.epilogue.pixels;
+                                                  : dnt_pixels(framed.in);
     }
 
     __device__ void place(ThreadTile &tile, int row) const {
@@ -89,7 +87,7 @@ struct FramedInput {
     __device__ void multiply(ThreadTile &tile, Ring &ring) {
         unsigned previous = 0, previous_halo = 0;
         bool is_full = ring.is_full();
-        pin(tile.sums);
+        pin(tile.accumulators());
         lag.await_turn();
 #pragma unroll 1
         for (int part = 0; part < parts; part++, halos.advance()) {
@@ -103,7 +101,7 @@ struct FramedInput {
                 wgmma_begin();
 #pragma unroll
                 for (int k = 0; k < K_STEPS && step * K_STEPS + k < S::SLICES; k++)
-                    wgmma(tile.sums[0], input_matrix(start, step * K_STEPS + k),
+                    wgmma(tile.accumulators()[0], input_matrix(start, step * K_STEPS + k),
                           filter_matrix<S>(ring, k));
                 wgmma_commit();
                 wgmma_wait<1>();
@@ -115,7 +113,7 @@ struct FramedInput {
             previous_halo = halos.vacant();
         }
         wgmma_wait<0>();
-        pin(tile.sums);
+        pin(tile.accumulators());
         arrive_as_warp(previous);
         arrive_as_warp(previous_halo);
         lag.end_tile(job);
@@ -175,7 +173,7 @@ struct MaskedInput {
         bool is_full = ring.is_full();
         halos.await_full();
         read(inputs[0], 0);
-        pin(tile.sums);
+        pin(tile.accumulators());
         lag.await_turn();
 #pragma unroll 1
         for (int part = 0; part < parts; part++) {
@@ -195,7 +193,7 @@ struct MaskedInput {
                 wgmma_begin();
 #pragma unroll
                 for (int i = 0; i < 2; i++)
-                    wgmma(tile.sums[0], inputs[pair % HELD][i],
+                    wgmma(tile.accumulators()[0], inputs[pair % HELD][i],
                           filter_matrix<S>(ring, pair % 2 * 2 + i));
                 wgmma_commit();
                 wgmma_wait<1>();
@@ -210,7 +208,7 @@ struct MaskedInput {
             arrive_as_warp(own_halo);
         }
         wgmma_wait<0>();
-        pin(tile.sums);
+        pin(tile.accumulators());
         arrive_as_warp(previous);
         lag.end_tile(job);
     }

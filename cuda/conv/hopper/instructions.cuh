@@ -97,6 +97,11 @@ __device__ inline void store_shared(unsigned address, const unsigned (&words)[4]
                  : "memory");
 }
 
+__device__ inline void store_shared(unsigned address, const unsigned (&words)[2]) {
+    asm volatile("st.shared.v2.b32 [%0], {%1, %2};" ::"r"(address), "r"(words[0]), "r"(words[1])
+                 : "memory");
+}
+
 // Waits for all the cluster's threads that have not left. It orders no accesses, but afterwards
 // the other blocks' barriers are ready for use.
 __device__ inline void meet_cluster() {
@@ -172,6 +177,15 @@ __device__ inline void pin(float (&sums)[Slabs][Count]) {
             asm volatile("" : "+f"(sum)::"memory");
 }
 
+template <int Slabs, int Count>
+__device__ inline void pin(int (&sums)[Slabs][Count]) {
+#pragma unroll
+    for (auto &slab : sums)
+#pragma unroll
+        for (int &sum : slab)
+            asm volatile("" : "+r"(sum)::"memory");
+}
+
 #define DNT_NAMES_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
 #define DNT_NAMES_32                                                                               \
     DNT_NAMES_16 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, "   \
@@ -188,28 +202,42 @@ __device__ inline void pin(float (&sums)[Slabs][Count]) {
     "%111"                                                                                         \
     ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, "       \
     "%126, %127"
-#define DNT_SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
-#define DNT_SUMS_16(i) DNT_SUMS_4(i), DNT_SUMS_4((i) + 4), DNT_SUMS_4((i) + 8), DNT_SUMS_4((i) + 12)
-#define DNT_SUMS_32(i) DNT_SUMS_16(i), DNT_SUMS_16((i) + 16)
-#define DNT_SUMS_64(i) DNT_SUMS_32(i), DNT_SUMS_32((i) + 32)
-#define DNT_SUMS_128(i) DNT_SUMS_64(i), DNT_SUMS_64((i) + 64)
+#define DNT_SUMS_4(r, i) r(sums[i]), r(sums[(i) + 1]), r(sums[(i) + 2]), r(sums[(i) + 3])
+#define DNT_SUMS_8(r, i) DNT_SUMS_4(r, i), DNT_SUMS_4(r, (i) + 4)
+#define DNT_SUMS_16(r, i) DNT_SUMS_8(r, i), DNT_SUMS_8(r, (i) + 8)
+#define DNT_SUMS_32(r, i) DNT_SUMS_16(r, i), DNT_SUMS_16(r, (i) + 16)
+#define DNT_SUMS_64(r, i) DNT_SUMS_32(r, i), DNT_SUMS_32(r, (i) + 32)
+#define DNT_SUMS_128(r, i) DNT_SUMS_64(r, i), DNT_SUMS_64(r, (i) + 64)
 
-// sums += a (64x16) times b (16 x width), with a in shared memory or in registers as for mma.sync.
-// The operands after the sums have the numbers that are given last.
+// sums += a (64 rows) times b (width rows), over 32 bytes of each row. a is in shared memory, or in
+// registers as for mma.sync. The operands after the sums have the numbers that are given last.
 #define DNT_DEFINE_WGMMA(width, count, second, third, fourth, fifth)                               \
     __device__ inline void wgmma(float(&sums)[count], uint64_t a, uint64_t b) {                    \
-        asm volatile(DNT_WGMMA(width, count) "%" #count ", %" #second ", 1, 1, 1, 0, 0;"           \
-                     : DNT_SUMS_##count(0)                                                         \
+        asm volatile(DNT_WGMMA(width, "k16.f32.f16.f16", count) "%" #count ", %" #second           \
+                                                                ", 1, 1, 1, 0, 0;"                 \
+                     : DNT_SUMS_##count("+f", 0)                                                   \
+                     : "l"(a), "l"(b));                                                            \
+    }                                                                                              \
+    __device__ inline void wgmma(int(&sums)[count], uint64_t a, uint64_t b) {                      \
+        asm volatile(DNT_WGMMA(width, "k32.s32.s8.s8", count) "%" #count ", %" #second ", 1;"      \
+                     : DNT_SUMS_##count("+r", 0)                                                   \
                      : "l"(a), "l"(b));                                                            \
     }                                                                                              \
     __device__ inline void wgmma(float(&sums)[count], const unsigned(&a)[4], uint64_t b) {         \
-        asm volatile(DNT_WGMMA(width, count) "{%" #count ", %" #second ", %" #third ", %" #fourth  \
-                                             "}, %" #fifth ", 1, 1, 1, 0;"                         \
-                     : DNT_SUMS_##count(0)                                                         \
+        asm volatile(DNT_WGMMA(width, "k16.f32.f16.f16", count)                                    \
+                         DNT_FROM_REGISTERS(count, second, third, fourth, fifth) ", 1, 1, 1, 0;"   \
+                     : DNT_SUMS_##count("+f", 0)                                                   \
+                     : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));                        \
+    }                                                                                              \
+    __device__ inline void wgmma(int(&sums)[count], const unsigned(&a)[4], uint64_t b) {           \
+        asm volatile(DNT_WGMMA(width, "k32.s32.s8.s8", count)                                      \
+                         DNT_FROM_REGISTERS(count, second, third, fourth, fifth) ", 1;"            \
+                     : DNT_SUMS_##count("+r", 0)                                                   \
                      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));                        \
     }
-#define DNT_WGMMA(width, count)                                                                    \
-    "wgmma.mma_async.sync.aligned.m64n" #width "k16.f32.f16.f16 {" DNT_NAMES_##count "}, "
+#define DNT_WGMMA(width, types, count)                                                             \
+    "wgmma.mma_async.sync.aligned.m64n" #width types " {" DNT_NAMES_##count "}, "
+#define DNT_FROM_REGISTERS(a0, a1, a2, a3, b) "{%" #a0 ", %" #a1 ", %" #a2 ", %" #a3 "}, %" #b
 
 DNT_DEFINE_WGMMA(32, 16, 17, 18, 19, 20)
 DNT_DEFINE_WGMMA(64, 32, 33, 34, 35, 36)

@@ -31,7 +31,8 @@ struct WarpgroupPlan {
     int halos = 0;
     bool keeps_filter = false; // the ring holds all of it, and is filled only once
     int lag = 0;               // the steps by which each warpgroup stays behind the one before
-    int biases;                // of the first convolution: one tile's, or all
+    int bias_floats;           // of each output
+    int biases;                // floats of the first convolution: one tile's, or all
     int transposing_at, biases_at, barriers_at, shared_bytes;
     bool is_exclusive; // no two of its blocks can share a multiprocessor
     bool fits;
@@ -43,8 +44,10 @@ struct WarpgroupPlan {
           turns(dnt_divide_up(tiles, tiles_at_once)),
           is_one_wave(tiles * kernel.splits <= card.multiprocessors),
           follower_passes(dnt_divide_up(conv.follower_outputs, shape.width / 2)),
-          follower_steps(follower_passes * (shape.width / BLOCK_K)),
-          biases(turns > 1 ? dnt_round_up(conv.out.c, shape.width) : shape.width) {
+          follower_steps(follower_passes *
+                         dnt_divide_up(shape.width, conv.is_int8 ? 2 * BLOCK_K : BLOCK_K)),
+          bias_floats(FilterLayout(conv.filter_shape).bias_floats),
+          biases(bias_floats * (turns > 1 ? dnt_round_up(conv.out.c, shape.width) : shape.width)) {
         count_steps(conv, kernel);
         // Blocks that start beside the layer before land unevenly, and two on one multiprocessor
         // take nearly twice as long. So a long sum takes over half of the shared memory, and leaves
@@ -77,7 +80,8 @@ struct WarpgroupPlan {
 
     void lay_out(const Convolution &conv, dnt_kernel kernel, int room) {
         int transposing = follower_passes ? shape.height / WARP_ROWS * TRANSPOSING_BYTES : 0;
-        int bias_bytes = (biases + follower_passes * shape.width / 2) * int(sizeof(float));
+        int bias_bytes =
+            (biases + follower_passes * shape.width / 2 * bias_floats) * int(sizeof(float));
         int small = transposing + bias_bytes + int(sizeof(Barriers));
         if (kernel.family == HALO_KERNEL)
             share_with_halos(conv, room - small);

@@ -1,15 +1,17 @@
 // A warp's 16 pixels of a wgmma tile, from their sums to finished runs. The runs stay in registers,
 // where a follower can take them as its input.
 #pragma once
-#include "conv/epilogue.cuh"
+#include "conv/tile.cuh"
 
 namespace dnt {
 
-template <int Width, int Ahead>
-struct WarpTile : Tile<1, Width, Ahead> {
-    using Base = Tile<1, Width, Ahead>;
+template <class T, int Width, int Ahead>
+struct WarpTile : Tile<T, 1, Width, Ahead> {
+    using Base = Tile<T, 1, Width, Ahead>;
+    using Epilogue = EpilogueOf<T>;
+    using Stored = typename Epilogue::Stored;
     using Base::channel_of, Base::pixel_of, Base::residuals, Base::RUNS;
-    Run finished[RUNS]; // outside the output they may hold anything
+    Stored finished[RUNS]; // outside the output they may hold anything
 
     // The pixels are still to be set.
     __device__ void start_from(const float *biases, int first_channel, bool with_bias) {
@@ -33,7 +35,8 @@ struct WarpTile : Tile<1, Width, Ahead> {
         OverflowWatch watch;
         stores = stores && !(Whole && epilogue.upsample);
         bool adds = Whole && epilogue.residual, is_mish = epilogue.curve == DNT_MISH;
-        if (epilogue.sum_slope != 1 || !(epilogue.curve < DNT_RELU6 || is_mish))
+        if (epilogue.sum_slope != 1 || epilogue.converts ||
+            !(epilogue.curve < DNT_RELU6 || is_mish))
             finish_any<Whole>(epilogue, stores, watch);
         else if (is_mish && adds)
             finish_straight<true, true>(epilogue, stores, watch);
@@ -55,12 +58,11 @@ struct WarpTile : Tile<1, Width, Ahead> {
                 epilogue.write_upsampled(pixel_of(i), channel_of(i), finished[i]);
     }
 
+    // `watched` has seen the run, which counts only if it is part of the output.
     template <bool Adds>
-    __device__ void keep(const Epilogue &epilogue, int i, const Channels &values, bool stores,
+    __device__ void keep(const Epilogue &epilogue, int i, bool stores, OverflowWatch watched,
                          OverflowWatch &watch) {
         bool covers = epilogue.covers(pixel_of(i), channel_of(i));
-        OverflowWatch watched = watch;
-        finished[i] = epilogue.narrowed(values, watched);
         if (covers) watch = watched;
         if (covers && stores) epilogue.write(pixel_of(i), channel_of(i), finished[i]);
         if (Adds && i + Ahead < RUNS)
@@ -73,21 +75,23 @@ struct WarpTile : Tile<1, Width, Ahead> {
     __device__ void finish_straight(const Epilogue &epilogue, bool stores, OverflowWatch &watch) {
 #pragma unroll
         for (int i = 0; i < RUNS; i++) {
-            const Run *added = Adds ? &residuals[i % Ahead] : nullptr;
-            keep<Adds>(epilogue, i,
-                       Mish ? mish_values(this->run(i), added)
-                            : epilogue.plain_values(this->run(i), added),
-                       stores, watch);
+            const Stored *added = Adds ? &residuals[i % Ahead] : nullptr;
+            OverflowWatch watched = watch;
+            finished[i] =
+                Mish ? epilogue.narrowed(mish_values(epilogue, this->run(i), added), watched)
+                     : epilogue.plain_run(this->run(i), added, watched);
+            keep<Adds>(epilogue, i, stores, watched, watch);
         }
     }
 
-    __device__ static Channels mish_values(Channels values, const Run *added) {
+    __device__ static Channels mish_values(const Epilogue &epilogue, Channels values,
+                                           const Stored *added) {
 #pragma unroll
         for (int i = 0; i < DNT_CHANNEL_PACK; i += 2)
             quick_mish(values.at[i], values.at[i + 1]);
 #pragma unroll
         for (int i = 0; i < DNT_CHANNEL_PACK && added; i++)
-            values.at[i] += Epilogue::widened(*added).at[i];
+            values.at[i] += epilogue.widened(*added).at[i];
         return values;
     }
 
@@ -99,11 +103,15 @@ struct WarpTile : Tile<1, Width, Ahead> {
             Channels pair[] = {this->run(first), this->run(first + 1)};
             epilogue.activate(reinterpret_cast<float(&)[2 * DNT_CHANNEL_PACK]>(pair));
 #pragma unroll
-            for (int i = first; i < first + 2; i++)
-                keep<Adds>(epilogue, i,
-                           Adds ? epilogue.with_residual(pair[i - first], residuals[i % Ahead])
-                                : pair[i - first],
-                           stores, watch);
+            for (int i = first; i < first + 2; i++) {
+                Channels values = pair[i - first];
+                if (Adds) values = epilogue.with_residual(values, residuals[i % Ahead]);
+                if (epilogue.converts && epilogue.covers(pixel_of(i), channel_of(i)))
+                    epilogue.write_converted(pixel_of(i), channel_of(i), values, watch);
+                OverflowWatch watched = watch;
+                finished[i] = epilogue.narrowed(values, watched);
+                keep<Adds>(epilogue, i, stores && !epilogue.converts, watched, watch);
+            }
         }
     }
 };

@@ -25,8 +25,8 @@ struct Job : WarpgroupJob {
     // would take longer than a small tile's products.
     unsigned input_layout, warpgroup_step, k_starts[K_STEPS];
 
-    Job(const dnt_task &task, const Convolution &conv, const WarpgroupPlan &plan)
-        : WarpgroupJob(task, conv, gathered(conv), plan), pointwise(dnt_is_pointwise(gemm.window)),
+    Job(const Convolution &conv, const WarpgroupPlan &plan)
+        : WarpgroupJob(conv, gathered(conv), plan), pointwise(dnt_is_pointwise(gemm.window)),
           box_channels(tma_box_channels(conv)),
           input_layout(matrix_layout(box_channels * int(sizeof(half)))),
           warpgroup_step(WARPGROUP_ROWS * box_channels / UNIT_HALVES) {
@@ -38,8 +38,8 @@ struct Job : WarpgroupJob {
     }
 };
 
-template <int Height, int Width, bool Pools>
-struct Shape : WarpgroupShape<Height, Width, Height, 1, wgmma_most_resident(Height, Width),
+template <class T, int Height, int Width, bool Pools>
+struct Shape : WarpgroupShape<T, Height, Width, Height, 1, wgmma_most_resident(Height, Width),
                               Pools || (Height == 128 && Width == 128) ? 2 : Width / 16, Pools> {
     static constexpr bool POOLS = Pools;
 
@@ -88,8 +88,8 @@ __device__ inline int copy_weights_early(const Job &job, const Share &share, Rin
 }
 
 template <class S>
-__device__ inline void produce(const Job &job, const CUtensorMap &map, const Share &share,
-                               Ring ring) {
+__device__ inline void produce(const TypedJob<Job, typename S::Element> &job,
+                               const CUtensorMap &map, const Share &share, Ring ring) {
     int early = copy_weights_early<S>(job, share, ring);
     const Tap first_tap(job.gemm, share.first_block * BLOCK_K);
     await_previous_kernel();
@@ -117,7 +117,7 @@ __device__ inline void multiply_tile(typename S::ThreadTile &tile, const Job &jo
                                      int warpgroup, Ring &ring) {
     unsigned inputs = matrix_start(ring.base) + warpgroup * job.warpgroup_step;
     unsigned previous = 0;
-    pin(tile.sums);
+    pin(tile.accumulators());
 #pragma unroll 1
     for (int i = 0; i < blocks; i++, ring.advance()) {
         ring.await_full();
@@ -125,7 +125,8 @@ __device__ inline void multiply_tile(typename S::ThreadTile &tile, const Job &jo
         unsigned stage = ring.stage * (S::STAGE_BYTES / DESCRIPTOR_UNIT);
 #pragma unroll
         for (int k = 0; k < K_STEPS; k++)
-            wgmma(tile.sums[0], matrix(inputs + stage + job.k_starts[k], job.input_layout),
+            wgmma(tile.accumulators()[0],
+                  matrix(inputs + stage + job.k_starts[k], job.input_layout),
                   filter_matrix<S>(ring, k));
         wgmma_commit();
         wgmma_wait<1>();
@@ -133,7 +134,7 @@ __device__ inline void multiply_tile(typename S::ThreadTile &tile, const Job &jo
         previous = ring.vacant();
     }
     wgmma_wait<0>();
-    pin(tile.sums);
+    pin(tile.accumulators());
     arrive_as_warp(previous);
 }
 
@@ -152,33 +153,36 @@ struct GatheredInput {
             multiply_tile<S>(tile, job, blocks, warpgroup, ring);
     }
 
+    __device__ static void start_maximum(int &sum) { sum = INT_MIN; }
+    // A maximum passes over NaN, unless all its values are.
+    __device__ static void start_maximum(float &sum) { sum = NAN; }
+
     // Adds the largest of the sums of each pool's four pixels.
     __device__ void multiply_pooled(ThreadTile &tile, Ring &ring) const {
         ThreadTile one;
-        float largest[S::WIDTH / 2];
+        std::conditional_t<IS_INT8<typename S::Element>, int, float> largest[S::WIDTH / 2];
 #pragma unroll
-        for (float &sum : largest)
-            sum = NAN; // which fmaxf passes over, unless all four are
+        for (auto &sum : largest)
+            start_maximum(sum);
 #pragma unroll 1
         for (int pixel = 0; pixel < POOLED_PIXELS; pixel++) {
             one.take_biases(nullptr, false);
             multiply_tile<S>(one, job, job.gemm.filter.blocks, warpgroup, ring);
 #pragma unroll
             for (int i = 0; i < S::WIDTH / 2; i++)
-                largest[i] = fmaxf(largest[i], one.sums[0][i]);
+                largest[i] = max(largest[i], one.accumulators()[0][i]);
         }
 #pragma unroll
         for (int i = 0; i < S::WIDTH / 2; i++)
-            tile.sums[0][i] += largest[i];
+            tile.accumulators()[0][i] += largest[i];
     }
 };
 
 #endif
 
 template <class S>
-__global__ __launch_bounds__(S::THREADS,
-                             S::RESIDENT) void wgmma_convolution(DNT_IN_PLACE CUtensorMap map,
-                                                                 DNT_IN_PLACE Job job) {
+__global__ __launch_bounds__(S::THREADS, S::RESIDENT) void wgmma_convolution(
+    DNT_IN_PLACE CUtensorMap map, DNT_IN_PLACE TypedJob<Job, typename S::Element> job) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
     extern __shared__ __align__(SWIZZLE_BYTES) float4 memory[];
     unsigned base = shared_address(memory);
@@ -198,25 +202,26 @@ __global__ __launch_bounds__(S::THREADS,
 #endif
 }
 
-template <size_t Index>
+template <class T, size_t Index>
 dnt_status launch_shape(const dnt_task &task, Queue queue) {
-    using S = Shape<WGMMA_SHAPES[Index].height, WGMMA_SHAPES[Index].width,
+    using S = Shape<T, WGMMA_SHAPES[Index].height, WGMMA_SHAPES[Index].width,
                     WGMMA_SHAPES[Index].window == POOLED>;
     Convolution conv(task);
     WarpgroupPlan plan(conv, conv.kernel, current_card());
-    Job job(task, conv, plan);
+    Job job(conv, plan);
     CUtensorMap map;
     DNT_TRY(job.pointwise ? map_pixels(conv, BLOCK_K, S::HEIGHT, map)
                           : map_windows(gathered(conv), job.box_channels, S::HEIGHT, map));
-    return launch(wgmma_convolution<S>, grid_of<S>(conv, plan, queue), map, job);
+    return launch(wgmma_convolution<S>, grid_of<S>(conv, plan, queue), map, {job, {task, plan}});
 }
 
 } // namespace
 
 dnt_status convolve_with_wgmma(const dnt_task &task, Queue queue) {
-    return with_constant<std::size(WGMMA_SHAPES)>(task.kernel.tile, [&](auto tile) {
-        return launch_shape<decltype(tile)::value>(task, queue);
-    });
+    return with_type_and_tile<WGMMA_SHAPES, std::size(WGMMA_SHAPES)>(
+        task, [&](auto value, auto tile) {
+            return launch_shape<decltype(value), decltype(tile)::value>(task, queue);
+        });
 }
 
 } // namespace dnt

@@ -126,6 +126,31 @@ struct GroupSums {
         }
     }
 
+    // From a span of int8 values, in the place of the biases and of add(). A lane's chunk of the
+    // weights has its eight for each of the two groups, and that of the biases two factors too.
+    __device__ GroupSums(const Bytes (&values)[2][OWN_PIXELS], const GroupWeights &weights,
+                         const GroupBiases &biases) {
+#pragma unroll
+        for (int product = 0; product < GROUP_PRODUCTS; product++) {
+            uint4 chunk = weights.chunks[product * WARP_SIZE + lane_in_warp()];
+            float4 terms = biases.chunks[product * QUAD + lane_in_warp() % QUAD];
+#pragma unroll
+            for (int slab = 0; slab < CHAIN_SLABS; slab++) {
+                int integers[4] = {};
+#pragma unroll
+                for (int group = 0; group < 2; group++) {
+                    Bytes upper = values[group][2 * slab], lower = values[group][2 * slab + 1];
+                    mma(integers, {upper.at[0], lower.at[0], upper.at[1], lower.at[1]},
+                        group ? chunk.z : chunk.x, group ? chunk.w : chunk.y);
+                }
+#pragma unroll
+                for (int i = 0; i < 4; i++)
+                    of(slab, product)[i] = fmaf(float(integers[i]), i % 2 ? terms.z : terms.x,
+                                                i % 2 ? terms.w : terms.y);
+            }
+        }
+    }
+
     // A sum that is not finite gives a value that is not. So an overflow anywhere in a chain
     // reaches its end, and only that has to be watched.
     template <Curves Known>

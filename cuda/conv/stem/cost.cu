@@ -31,6 +31,7 @@ bool has_window(const Convolution &conv, int stride) {
 
 bool suits_follower(const dnt_convolution_op &op, const Plan &plan) {
     return makes_up_to(plan.follower, CHANNEL_GROUP) &&
+           plan.follower.out.type == plan.main.out.type &&
            op.follower_channel % DNT_CHANNEL_PACK == 0 &&
            op.follower_channel % SPAN_CHANNELS + op.follower.filter.inputs <= SPAN_CHANNELS;
 }
@@ -51,9 +52,10 @@ double memory_cycles(const dnt_task &task, const Card &card) {
     const dnt_convolution_op &op = task.op.convolution;
     int stored = (op.has_follower && op.only_follower_reads ? 0 : op.filter.outputs) +
                  (op.has_follower ? op.follower.filter.outputs : 0);
-    double values = double(dnt_pixels(task.inputs[0])) * INPUT_CHANNELS +
-                    double(dnt_pixels(task.output)) * stored;
-    return values * sizeof(half) / memory_bytes_per_cycle(card) * Fitted().tiled.memory;
+    double bytes =
+        double(dnt_pixels(task.inputs[0])) * INPUT_CHANNELS * sizeof(half) +
+        double(dnt_pixels(task.output)) * stored * double(dnt_type_bytes(task.output.type));
+    return bytes / memory_bytes_per_cycle(card) * Fitted().tiled.memory;
 }
 
 double cycles(const dnt_task &task, const Card &card) {

@@ -61,7 +61,17 @@ __device__ Staged<Array, float4> stage_biases(const Link &link) {
     return {true, [&](int chunk) { return GroupBiases::load(link.epilogue.biases, chunk); }};
 }
 
-template <int Stride>
+// As GroupSums takes them.
+__device__ inline uint4 load_int8_follower(const Job &job, int chunk) {
+    int channel =
+        job.last_span * SPAN_CHANNELS - job.follower_channel + chunk % QUAD * DNT_CHANNEL_PACK;
+    uint2 low = job.follower.load<uint2>(chunk / QUAD, 0, channel / 2),
+          high = job.follower.load<uint2>(chunk / QUAD, 0, (channel + CHANNEL_GROUP) / 2);
+    return {low.x, low.y, high.x, high.y};
+}
+
+// `Out` is the type of the stored results, and so of the follower's input.
+template <int Stride, class Out>
 __device__ void load_filters(const Job &job, Filters &filters) {
     constexpr int CHUNKS = GroupWeights::CHUNKS;
     Staged<decltype(filters.first), uint4> first(true, [&](int chunk) {
@@ -86,6 +96,7 @@ __device__ void load_filters(const Job &job, Filters &filters) {
                                   part % SPAN_GROUPS * CHANNEL_GROUP, chunk % CHUNKS);
     });
     Staged<decltype(filters.follower), uint4> follower(job.has_follower, [&](int chunk) {
+        if (IS_INT8<Out>) return load_int8_follower(job, chunk % CHUNKS);
         int channel = job.last_span * SPAN_CHANNELS + chunk / CHUNKS * CHANNEL_GROUP;
         return GroupWeights::load(job.follower, 0, 0, channel - job.follower_channel,
                                   chunk % CHUNKS);
@@ -93,7 +104,11 @@ __device__ void load_filters(const Job &job, Filters &filters) {
     auto first_biases = stage_biases<GroupBiases>(job.first);
     auto second_biases = stage_biases<decltype(filters.second_biases)>(job.second);
     auto pointwise_biases = stage_biases<decltype(filters.pointwise_biases)>(job.main);
-    auto follower_biases = stage_biases<GroupBiases>(job.follower);
+    Staged<GroupBiases, float4> follower_biases(job.has_follower, [&](int chunk) {
+        const float *biases = job.follower.epilogue.biases;
+        if (!IS_INT8<Out>) return GroupBiases::load(biases, chunk);
+        return __ldg(reinterpret_cast<const float4 *>(biases) + output_of_row(2 * chunk) / 2);
+    });
 
     first.store(filters.first);
     second.store(filters.second);

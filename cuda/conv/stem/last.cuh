@@ -4,7 +4,7 @@
 
 namespace dnt::stem {
 
-template <Curves Known>
+template <Curves Known, class Out>
 class LastLayers {
   public:
     __device__ LastLayers(const Job &job, int strip) : job_(job) {
@@ -41,9 +41,7 @@ class LastLayers {
         }
         store(job_.main.epilogue, values, job_.last_span * SPAN_GROUPS, y);
         if (!job_.has_follower) return;
-        Span inputs = {values[0].copy(), values[1].copy()};
-        GroupValues followed[] = {
-            pointwise(inputs, filters.follower, filters.follower_biases, job_.follower)};
+        GroupValues followed[] = {follow(values, filters)};
         store(job_.follower.epilogue, followed, 0, y);
     }
 
@@ -71,23 +69,46 @@ class LastLayers {
         return sums.activated<Known>(link.epilogue);
     }
 
+    __device__ static auto stored(const Epilogue &epilogue, const Run &run) {
+        if constexpr (IS_INT8<Out>)
+            return quantized(from_halves(run), epilogue.inverse_scale);
+        else
+            return run;
+    }
+
+    __device__ GroupValues follow(const Span &span, const Filters &filters) const {
+        if constexpr (IS_INT8<Out>) {
+            Bytes inputs[SPAN_GROUPS][OWN_PIXELS];
+#pragma unroll
+            for (int i = 0; i < SPAN_GROUPS * OWN_PIXELS; i++)
+                inputs[i / OWN_PIXELS][i % OWN_PIXELS] =
+                    stored(job_.main.epilogue, span[i / OWN_PIXELS].run(i % OWN_PIXELS));
+            GroupSums sums(inputs, filters.follower[0], filters.follower_biases);
+            return sums.activated<Known>(job_.follower.epilogue);
+        } else {
+            Span inputs = {span[0].copy(), span[1].copy()};
+            return pointwise(inputs, filters.follower, filters.follower_biases, job_.follower);
+        }
+    }
+
     template <int Groups>
     __device__ void store(const Epilogue &epilogue, const GroupValues (&values)[Groups],
                           int first_group, int y) {
         int channel = first_group * CHANNEL_GROUP + lane_in_warp() % QUAD * DNT_CHANNEL_PACK;
 #pragma unroll
         for (int pixel = 0; pixel < OWN_PIXELS; pixel++) {
-            half *target = epilogue.out +
-                           (unsigned(targets_[pixel] + y * width()) * epilogue.out_pitch + channel);
+            Out *target = reinterpret_cast<Out *>(epilogue.out) +
+                          (unsigned(targets_[pixel] + y * width()) * epilogue.out_pitch + channel);
 #pragma unroll
             for (int group = 0; group < Groups; group++) {
                 Run run = values[group].run(pixel);
 #pragma unroll
                 for (unsigned pair : run.at)
                     watches_[pixel].see(pair);
+                auto result = stored(epilogue, run);
                 if (targets_[pixel] != NOT_STORED &&
                     channel + group * CHANNEL_GROUP < epilogue.channels)
-                    *reinterpret_cast<Run *>(target + group * CHANNEL_GROUP) = run;
+                    *reinterpret_cast<decltype(result) *>(target + group * CHANNEL_GROUP) = result;
             }
         }
     }

@@ -22,11 +22,11 @@ __device__ inline void add_taps(GroupSums (&sums)[SPAN_GROUPS], const Taps &taps
 }
 
 // Makes a strip's rows of the output from `top` up to `bottom`.
-template <int Stride, Curves Known>
+template <int Stride, Curves Known, class Out>
 __device__ void walk(const Job &job, const Filters &filters, int strip, int top, int bottom) {
     int first_y = 2 * top - 1, last_y = 2 * bottom - 1;
     FirstLayer<Stride, Known> first(job, strip, first_y);
-    LastLayers<Known> last(job, strip);
+    LastLayers<Known, Out> last(job, strip);
     // The zeros are never read. Left undefined, the sums would hold their registers throughout.
     GroupSums sums[SPAN_GROUPS] = {};
 #pragma unroll 1
@@ -52,12 +52,12 @@ __device__ void walk(const Job &job, const Filters &filters, int strip, int top,
     last.report_overflow();
 }
 
-template <int Stride, Curves Known>
+template <int Stride, Curves Known, class Out>
 __global__ __launch_bounds__(THREADS, 1) void stem_convolutions(DNT_IN_PLACE Job job) {
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 750 // as mma()
     extern __shared__ uint4 shared[];
     Filters &filters = *reinterpret_cast<Filters *>(shared);
-    load_filters<Stride>(job, filters);
+    load_filters<Stride, Out>(job, filters);
     __syncthreads();
     await_previous_kernel();
 
@@ -69,17 +69,23 @@ __global__ __launch_bounds__(THREADS, 1) void stem_convolutions(DNT_IN_PLACE Job
     for (int row = job.first_row_of(warp), end = job.first_row_of(warp + 1); row < end;) {
         int strip = row, top = job.height.split(strip);
         int bottom = min(top + end - row, job.height.value);
-        walk<Stride, Known>(job, filters, strip, top, bottom);
+        walk<Stride, Known, Out>(job, filters, strip, top, bottom);
         row += bottom - top;
     }
 #endif
 }
 
-template <int Stride>
+template <int Stride, class Out>
 auto kernel_for(Curves curves) {
-    return curves == ONLY_SLOPES ? stem_convolutions<Stride, ONLY_SLOPES>
-           : curves == ONLY_MISH ? stem_convolutions<Stride, ONLY_MISH>
-                                 : stem_convolutions<Stride, ANY_CURVE>;
+    return curves == ONLY_SLOPES ? stem_convolutions<Stride, ONLY_SLOPES, Out>
+           : curves == ONLY_MISH ? stem_convolutions<Stride, ONLY_MISH, Out>
+                                 : stem_convolutions<Stride, ANY_CURVE, Out>;
+}
+
+template <class Out>
+auto kernel_for(const Plan &plan) {
+    return plan.first.window.stride_x == 1 ? kernel_for<1, Out>(plan.curves())
+                                           : kernel_for<2, Out>(plan.curves());
 }
 
 } // namespace
@@ -89,8 +95,7 @@ dnt_status dnt::run_stem(const dnt_task &task, Queue queue) {
     using namespace stem;
     Plan plan(task);
     int blocks = plan.blocks(current_card());
-    auto kernel = plan.first.window.stride_x == 1 ? kernel_for<1>(plan.curves())
-                                                  : kernel_for<2>(plan.curves());
+    auto kernel = task.output.type == DNT_I8 ? kernel_for<int8_t>(plan) : kernel_for<half>(plan);
     return launch(kernel, {unsigned(blocks), THREADS, queue, sizeof(Filters)},
                   Job(task, plan, blocks * THREADS / WARP_SIZE));
 }

@@ -106,10 +106,12 @@ static void name_kernel(dnt_kernel kernel, char *text, size_t room) {
 static dnt_status run_tasks(const dnt_task *tasks, int count) {
     dnt_seat *seat = dnt_take_seat();
     dnt_status status = DNT_OK;
-    for (const dnt_task *task = tasks; task < tasks + count && status == DNT_OK; task++)
+    for (const dnt_task *task = tasks; task < tasks + count && status == DNT_OK; task++) {
         status = task->op.kind != DNT_OP_CONVOLVE  ? dnt_run_plain_layer(seat, task)
                  : task->kernel.family == WINOGRAD ? dnt_convolve_by_winograd(seat, task)
                                                    : dnt_convolve_directly(seat, task);
+        if (status == DNT_OK && task->output.scale) status = dnt_round_output(seat, &task->output);
+    }
     dnt_leave_seat(seat);
     return status;
 }

@@ -28,6 +28,9 @@ bool dnt_winograd_can_run(const dnt_task *task);
 bool dnt_winograd_pays(const dnt_task *task);
 dnt_status dnt_convolve_by_winograd(dnt_seat *seat, const dnt_task *task);
 dnt_status dnt_run_plain_layer(dnt_seat *seat, const dnt_task *task);
+/* int8 is simulated: the kernels take the floats that the integers stand for, and this rounds what
+ * they have written. That gains no time, and shows what int8 does to the boxes. */
+dnt_status dnt_round_output(dnt_seat *seat, const dnt_tensor *output);
 
 dnt_status dnt_fast_preprocess(const dnt_source *sources, dnt_tensor input, dnt_stream stream);
 dnt_status dnt_fast_activate_head(const dnt_head_input *input, int batch, void *output,

@@ -1,5 +1,8 @@
 /* Every op but convolution. An item of work is a row of the output. */
+#include "core/math/int8.h"
 #include "cpu/fast/epilogue.h"
+
+enum { WORK_A_VALUE = 8 };
 
 static void combine(const dnt_task *task, int n, int y) {
     dnt_activation activation = task->op.elementwise.activation;
@@ -23,7 +26,6 @@ static void work(const void *context, dnt_worker *worker) {
 }
 
 dnt_status dnt_run_plain_layer(dnt_seat *seat, const dnt_task *task) {
-    enum { WORK_A_VALUE = 8 };
     /* These move single values by their flat index, and few of them. */
     if (task->op.kind == DNT_OP_REORG || task->op.kind == DNT_OP_SPACE_TO_DEPTH)
         return dnt_reference_backend()->execution->run(task, NULL);
@@ -32,4 +34,18 @@ dnt_status dnt_run_plain_layer(dnt_seat *seat, const dnt_task *task) {
     int threads = dnt_threads_for((double)dnt_pixels(output) * output.c * (WORK_A_VALUE + cells));
     return dnt_compute(
         seat, (dnt_shared_job){work, task, (size_t)output.n * output.h, .most_threads = threads});
+}
+
+static void round_rows(const void *context, dnt_worker *worker) {
+    const dnt_tensor *output = context;
+    for (size_t row; dnt_next_item(worker, &row);)
+        for (size_t pixel = row * output->w; pixel < (row + 1) * output->w; pixel++)
+            dnt_round_to_int8((float *)output->data + pixel * output->pitch, output->c,
+                              output->scale);
+}
+
+dnt_status dnt_round_output(dnt_seat *seat, const dnt_tensor *output) {
+    int threads = dnt_threads_for((double)dnt_pixels(*output) * output->c * WORK_A_VALUE);
+    return dnt_compute(seat, (dnt_shared_job){round_rows, output, (size_t)output->n * output->h,
+                                              .most_threads = threads});
 }

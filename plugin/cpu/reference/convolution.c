@@ -6,11 +6,16 @@
 #include <string.h>
 
 size_t dnt_cpu_filter_bytes(dnt_filter_shape shape, dnt_type type) {
+    if (type == DNT_I8) return dnt_cpu_integer_filter_bytes(shape);
     return (shape.outputs + dnt_filter_weights(shape)) * sizeof(float);
 }
 
 dnt_status dnt_cpu_pack_filter(const dnt_filter_source *source, dnt_type type, void *packed,
                                void *staging, dnt_stream stream) {
+    if (type == DNT_I8) {
+        dnt_cpu_pack_integer_filter(source, packed);
+        return DNT_OK;
+    }
     dnt_filter_shape shape = source->shape;
     size_t inputs = shape.inputs / shape.groups, outputs = shape.outputs / shape.groups;
     size_t taps = (size_t)shape.size * shape.size;
@@ -90,14 +95,19 @@ static dnt_status convolve_part(const dnt_task *task) {
     dnt_tensor result = dnt_convolved(task);
     float *sums = calloc((size_t)result.w * result.c, sizeof(float));
     if (!sums) return DNT_OUT_OF_MEMORY;
+    dnt_status status = DNT_OK;
     for (int n = 0; n < result.n; n++)
-        for (int y = 0; y < result.h; y++) {
-            sum_row(task, n, y, result.w, sums);
+        for (int y = 0; y < result.h && status == DNT_OK; y++) {
+            if (task->inputs[0].scale)
+                status = dnt_cpu_sum_row_of_integers(task, n, y, result.w, sums);
+            else
+                sum_row(task, n, y, result.w, sums);
             for (int x = 0; x < result.w; x++)
                 finish_pixel(task, n, y, x, sums + (size_t)x * result.c);
         }
     free(sums);
-    return DNT_OK;
+    dnt_cpu_round_output(task->output);
+    return status;
 }
 
 /* A lead's result lives until the next part has read it. */

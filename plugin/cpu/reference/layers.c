@@ -89,5 +89,6 @@ dnt_status dnt_cpu_run(const dnt_task *task, dnt_stream stream) {
         pool_in_turn(task);
     else
         make_each_pixel(task);
+    dnt_cpu_round_output(task->output);
     return DNT_OK;
 }

@@ -25,6 +25,12 @@ static inline float *dnt_cpu_pixel(dnt_tensor tensor, int n, int y, int x) {
 size_t dnt_cpu_filter_bytes(dnt_filter_shape shape, dnt_type type);
 dnt_status dnt_cpu_pack_filter(const dnt_filter_source *source, dnt_type type, void *packed,
                                void *staging, dnt_stream stream);
+size_t dnt_cpu_integer_filter_bytes(dnt_filter_shape shape);
+void dnt_cpu_pack_integer_filter(const dnt_filter_source *source, void *packed);
+/* A row of a convolution of int8 values, before its activation, as [x][output]. */
+dnt_status dnt_cpu_sum_row_of_integers(const dnt_task *task, int n, int y, int width, float *sums);
+/* What an op ends with if its output is int8. */
+void dnt_cpu_round_output(dnt_tensor output);
 dnt_status dnt_cpu_convolve(const dnt_task *task);
 dnt_status dnt_cpu_run(const dnt_task *task, dnt_stream stream);
 
