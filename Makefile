@@ -48,8 +48,8 @@ $(BUILD)/objects/%.c.o: %.c $(BUILD)/c-flags
 $(BUILD)/objects/%.cu.o: %.cu $(BUILD)/cuda-flags
 	@mkdir -p $(@D); echo "nvcc $<"
 	@$(NVCC) $(CUDA_FLAGS) $(EXTRA_FLAGS) -MMD -MP -c $< -o $@
-# This file takes most of a build for several cards, so its architectures are compiled side by side.
-$(call objects,cuda/conv/mma.cu): private EXTRA_FLAGS += --threads 0
+# These files take most of a build for several cards, so their architectures are compiled side by side.
+$(call objects,cuda/conv/mma*.cu): private EXTRA_FLAGS += --threads 0
 # The CPU's kernels, once more for each instruction set that is chosen at run time.
 INSTRUCTION_SETS := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512)
 FLAGS_FOR_avx2 := -DDNT_AVX2 -mavx2 -mfma
@@ -60,7 +60,7 @@ $(CPU_KERNELS): $(BUILD)/objects/plugin/cpu/fast/kernels.%.o: plugin/cpu/fast/ke
 	@$(CC) $(C_FLAGS) $(FLAGS_FOR_$*) -MMD -MP -c $< -o $@
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
-LIBRARY_OBJECTS := $(call objects,$(CUDA_SOURCES) $(patsubst %,plugin/%/*.c,core graph reader passes engine engine/drop_in tune check cpu/reference cpu/fast)) \
+LIBRARY_OBJECTS := $(call objects,$(CUDA_SOURCES) $(patsubst %,plugin/%/*.c,core graph reader passes engine engine/drop_in tune calibrate check cpu/reference cpu/fast)) \
 	$(CPU_KERNELS)
 engine: $(BUILD)/darknet_turbo.o
 	@:

@@ -19,6 +19,7 @@ MAY_INCLUDE: dict[str, tuple[str, ...]] = {
     "plugin/engine/drop_in.h": PUBLIC,
     "plugin/engine/": (*GRAPH, "plugin/reader/", "plugin/passes/"),
     "plugin/tune/": (*GRAPH, "plugin/reader/", "plugin/passes/", "plugin/engine/"),
+    "plugin/calibrate/": (*GRAPH, "plugin/passes/", "plugin/engine/"),
     "plugin/check/": (*GRAPH, "plugin/engine/", "plugin/cpu/reference/"),
     "plugin/cpu/reference/": CORE,
     "plugin/cpu/fast/": CORE,

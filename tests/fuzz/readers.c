@@ -5,10 +5,14 @@
 #include "command/labels.h"
 #include "command/list.h"
 #include "command/y4m.h"
+#include "engine/calibration_file.h"
 #include "engine/detector.h"
+#include "engine/stored_text.h"
 #include "engine/tuning_file.h"
+#include "graph/int8.h"
 #include "media/names.h"
 #include "reader/reader.h"
+#include "reader/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -141,6 +145,23 @@ static void try_tuning(const char *path) {
     dnt_free_tuning_file(&file);
 }
 
+/* The input goes within a sound frame, or hardly any would pass the checksum. */
+static void try_calibration(const char *path) {
+    static const char framed[] = "build/fuzz/framed.int8";
+    dnt_text text;
+    dnt_graph graph;
+    require(!dnt_read_graph("models/shapes-v3.cfg", NULL, &graph));
+    if (dnt_read_text(path, &text) == DNT_OK && text.rest) {
+        require(!dnt_write_stored(framed, (dnt_stored_format){"calibration", "1"}, text.rest));
+        if (dnt_read_calibration(framed, NULL, &graph))
+            read_message(NULL, DNT_WARNING, dnt_error());
+    }
+    for (int i = 0; i < graph.count; i++)
+        require(isfinite(dnt_int8_scale(&graph, i)) && dnt_int8_scale(&graph, i) >= 0);
+    free(text.bytes);
+    dnt_graph_free(&graph);
+}
+
 static void try_annotations(const char *path) {
     names classes = {(char *[]){"cat", "dog"}, 2};
     frame f = {.from.path = "in/a.jpg", .picture = {.width = 40, .height = 30}};
@@ -183,6 +204,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (strcmp(reader, "y4m") == 0) try_y4m(path);
     if (strcmp(reader, "tuning") == 0) try_tuning(path);
     if (strcmp(reader, "annotations") == 0) try_annotations(path);
+    if (strcmp(reader, "calibration") == 0) try_calibration(path);
     if (strcmp(reader, "job") == 0) try_job_record(path);
     close(file);
     return 0;

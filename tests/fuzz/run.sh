@@ -5,7 +5,7 @@ set -eu
 cd "$(dirname "$0")/../.."
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- cfg weights list y4m tuning annotations job
+[ $# -gt 0 ] || set -- cfg weights list y4m tuning annotations job calibration
 make -s BUILD=build/fuzz NVCC= CC=clang SANITIZE=fuzzer-no-link,address,undefined build/fuzz/fuzz >/dev/null
 
 export DARKNET_TURBO_TUNING=off
@@ -22,6 +22,7 @@ for reader; do
     weights) head -c $((16 + 4 * 90)) /dev/zero >"$seeds/zeros" ;;
     list) printf '\357\273\277images/a #1.jpg # note\r\n\n1 0.5 0.5 0.1 0.2' >"$seeds/lines" ;;
     tuning) printf 'darknet-turbo tuning 1\nfor a card\na = mma 1\nb = direct\nend 90d18ad772ae8005\n' >"$seeds/choices" ;;
+    calibration) sed '1d;$d' tests/released/version-1.int8 >"$seeds/scales" ;;
     job) cp tests/released/version-1.job "$seeds" ;;
     annotations)
         echo '{"images": [{"id": 1, "file_name": "a.jpg", "width": 40}], "categories": [{"id": 1, "name": "dog"},

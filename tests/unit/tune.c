@@ -2,8 +2,8 @@
 #include "tune/tune.h"
 
 #include "reader/reader.h"
+#include "support/int8.h"
 #include "support/memory.h"
-#include "support/models.h"
 #include "support/pretend_card.h"
 #include "support/tuning.h"
 #include "tune/weights.h"
@@ -37,16 +37,7 @@ static char *tuned(const dnt_backend *card, dnt_options options) {
 }
 
 static dnt_detector *detector_on(const dnt_backend *card, dnt_options options) {
-    model_files files = trained_model("shapes-v3");
-    dnt_graph graph;
-    dnt_model *model;
-    dnt_detector *detector;
-    OK(dnt_read_graph(files.cfg, NULL, &graph));
-    OK(dnt_read_weights(files.weights, &graph));
-    OK(dnt_model_open(&graph, card, 0, &model));
-    OK(dnt_open_model(model, &options, &detector));
-    dnt_model_release(model);
-    return at_end((void (*)(void *))dnt_close, detector);
+    return detector_of(model_on(card, trained_model("shapes-v3")), options);
 }
 
 /* The kernel that a new detector gives all convolutions of that size. */
