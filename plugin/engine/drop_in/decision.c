@@ -45,9 +45,10 @@ static dnt_status choose_gpu(const dnt_host *host, dnt_asked asked, dnt_hooks *h
     const dnt_backend *cuda = dnt_cuda_backend();
     void *hosts_device = cuda ? cuda->device->save() : NULL;
     dnt_status status = dnt_select_gpu(hooks->device, &hooks->backend);
-    if (status == DNT_OK && asked == DNT_ASKED_FP16) {
+    if (status == DNT_OK && (asked == DNT_ASKED_FP16 || asked == DNT_ASKED_INT8)) {
         const dnt_device_table *card = hooks->backend->device;
         if (card->has_tensor_cores()) hooks->type = DNT_F16;
+        hooks->int8 = asked == DNT_ASKED_INT8 && hooks->type == DNT_F16;
         hooks->cudnn_advantage = dnt_cudnn_advantage(host->cudnn, card->traits());
     }
     if (status == DNT_OK) tell_choice(asked, hooks);

@@ -24,7 +24,7 @@ static dnt_status fit_detector(dnt_session *s, const dnt_host_network *net, dnt_
     dnt_close(s->detector);
     s->detector = NULL;
     dnt_options options = DNT_DEFAULT_OPTIONS;
-    options.mode = s->type == DNT_F16 ? DNT_FP16 : DNT_FP32;
+    options.mode = dnt_runs_int8(s) ? DNT_INT8 : s->type == DNT_F16 ? DNT_FP16 : DNT_FP32;
     options.width = net->width;
     options.height = net->height;
     options.fit = DNT_STRETCH;

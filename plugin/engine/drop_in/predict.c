@@ -9,6 +9,7 @@ static dnt_status fit_network(dnt_session *s, const dnt_host_network *net, dnt_h
         return DNT_OK;
     dnt_network_close(s->network);
     dnt_target target = {.type = s->type,
+                         .int8 = dnt_runs_int8(s),
                          .width = net->width,
                          .height = net->height,
                          .batch = net->batch,

@@ -1,6 +1,8 @@
 #include "engine/drop_in/session.h"
 
+#include "engine/calibration_file.h"
 #include "engine/drop_in/cudnn_rule.h"
+#include "engine/options.h"
 #include "reader/reader.h"
 
 #include <stdlib.h>
@@ -44,7 +46,11 @@ static void close_model(dnt_session *s) {
         dnt_model_release(s->model);
         backend->device->restore(hosts_device);
     }
-    *s = (dnt_session){.key = s->key, .warning = s->warning, .next = s->next};
+    *s = (dnt_session){.key = s->key,
+                       .warning = s->warning,
+                       .int8_scales = s->int8_scales,
+                       .why_not_int8 = s->why_not_int8,
+                       .next = s->next};
 }
 
 void dnt_hook_forget(const void *key) {
@@ -55,7 +61,37 @@ void dnt_hook_forget(const void *key) {
     if (!found) return;
     close_model(found);
     free(found->warning);
+    free(found->int8_scales);
+    free(found->why_not_int8);
     free(found);
+}
+
+/* Now, since the process may change its folder or the files before it predicts. */
+static void read_calibration(dnt_session *s, dnt_graph *graph, const char *weights) {
+    free(s->int8_scales);
+    free(s->why_not_int8);
+    bool fails = graph && dnt_asks_for_int8(&(dnt_options)DNT_DEFAULT_OPTIONS) &&
+                 dnt_read_calibration(NULL, weights, graph);
+    s->why_not_int8 = fails ? strdup(dnt_error()) : NULL;
+    s->int8_scales = graph ? graph->int8_scales : NULL;
+    if (graph) graph->int8_scales = NULL;
+}
+
+static dnt_status take_calibration(const dnt_session *s, dnt_hooks hooks, dnt_graph *graph) {
+    if (!hooks.int8) {
+        if (s->why_not_int8) dnt_hook_warn(s->why_not_int8);
+        return DNT_OK;
+    }
+    if (!s->int8_scales) {
+        dnt_tell("this network runs in fp16: %s",
+                 s->why_not_int8 ? s->why_not_int8
+                                 : "int8 needs weights that were loaded from a file");
+        return DNT_OK;
+    }
+    size_t bytes = graph->count * sizeof(float);
+    if (!(graph->int8_scales = malloc(bytes))) return DNT_OUT_OF_MEMORY;
+    memcpy(graph->int8_scales, s->int8_scales, bytes);
+    return DNT_OK;
 }
 
 /* Stock takes a file of any length without a word, and leaves the rest of the network random. That
@@ -66,10 +102,11 @@ void dnt_hook_note_weights(const dnt_host_network *net, const char *path) {
     close_model(s);
     if (!path) return;
     dnt_graph graph;
-    bool misfit = dnt_graph_of_host(net, &graph) == DNT_OK &&
-                  dnt_check_weights_size(path, &graph, NULL) == DNT_BAD_FILE;
+    bool has_graph = dnt_graph_of_host(net, &graph) == DNT_OK;
+    bool misfit = has_graph && dnt_check_weights_size(path, &graph, NULL) == DNT_BAD_FILE;
     free(s->warning);
     s->warning = misfit ? strdup(dnt_error()) : NULL;
+    read_calibration(s, has_graph ? &graph : NULL, path);
     dnt_graph_free(&graph);
 }
 
@@ -102,6 +139,7 @@ dnt_status dnt_session_enter(dnt_session *s, const dnt_host_network *net, dnt_ho
     if (s->model) return DNT_OK;
     dnt_graph graph;
     dnt_status status = dnt_graph_of_host(net, &graph);
+    if (status == DNT_OK) status = take_calibration(s, hooks, &graph);
     if (status == DNT_OK) status = dnt_model_open(&graph, hooks.backend, net->device, &s->model);
     dnt_graph_free(&graph);
     DNT_TRY(status);

@@ -14,6 +14,8 @@ typedef enum {
 typedef struct dnt_session {
     const void *key;
     char *warning;
+    float *int8_scales; /* from the calibration beside its weights */
+    char *why_not_int8;
     bool declined;
     dnt_type type;
     dnt_model *model;
@@ -34,6 +36,10 @@ dnt_status dnt_session_enter(dnt_session *session, const dnt_host_network *netwo
                              dnt_hooks hooks);
 /* Leaves the network to stock from now on, and tells of the latest error. */
 void dnt_session_decline(dnt_session *session);
+
+static inline bool dnt_runs_int8(const dnt_session *session) {
+    return session->type == DNT_F16 && session->model->graph.int8_scales;
+}
 
 /* Whether `ours` was opened for the size that the host's network has now. */
 bool dnt_has_hosts_size(const dnt_network *ours, const dnt_host_network *network);

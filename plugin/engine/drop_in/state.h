@@ -8,6 +8,7 @@ typedef struct {
     dnt_hook_extent extent;
     const dnt_backend *backend;
     dnt_type type;
+    bool int8; /* for each network that has a calibration */
     int device;
     bool fuses;
     bool yields_to_card; /* darknet had no card at the decision, and may be given one later */
