@@ -24,7 +24,7 @@ class Detector {
     Detector(const nb::bytes &cfg, const nb::bytes &weights, dnt_mode mode, int device, int width,
              int height, dnt_fit fit, dnt_resizing resize, float threshold, float overlap,
              bool ignore_extra_weights, bool agnostic_nms, bool tiles, int tile_width,
-             int tile_height, float tile_overlap) {
+             int tile_height, float tile_overlap, const nb::bytes &calibration) {
         options.mode = mode;
         options.device = device;
         options.width = width;
@@ -44,11 +44,14 @@ class Detector {
         options.keep_fp16 = 1;
         options.keep_current_device = 1;
         const char *files[] = {path_of(cfg), path_of(weights)};
+        dnt_options opening = options;
+        if (calibration.size() > 0) opening.calibration = path_of(calibration);
         dnt_detector *opened;
         dnt_status status =
-            without_gil([&] { return dnt_open(files[0], files[1], &options, &opened); });
+            without_gil([&] { return dnt_open(files[0], files[1], &opening, &opened); });
         handle.reset(opened);
-        conclude(status, dnt_error, {files[0], files[1]});
+        conclude(status, dnt_error,
+                 {files[0], files[1], opening.calibration ? opening.calibration : files[1]});
     }
 
     Detector(const Detector &source, int batch, int width, int height)
@@ -183,7 +186,8 @@ void bind_detector(nb::module_ &module) {
         .value("auto", DNT_AUTO)
         .value("fp16", DNT_FP16)
         .value("fp32", DNT_FP32)
-        .value("cpu", DNT_CPU);
+        .value("cpu", DNT_CPU)
+        .value("int8", DNT_INT8);
     nb::enum_<dnt_fit>(module, "Fit")
         .value("as_cfg", DNT_FIT_AS_CFG)
         .value("stretch", DNT_STRETCH)
@@ -196,13 +200,14 @@ void bind_detector(nb::module_ &module) {
     const dnt_options usual = DNT_DEFAULT_OPTIONS;
     nb::class_<Detector>(module, "Detector")
         .def(nb::init<const nb::bytes &, const nb::bytes &, dnt_mode, int, int, int, dnt_fit,
-                      dnt_resizing, float, float, bool, bool, bool, int, int, float>(),
+                      dnt_resizing, float, float, bool, bool, bool, int, int, float,
+                      const nb::bytes &>(),
              "cfg"_a, "weights"_a, nb::kw_only(), "mode"_a = usual.mode, "device"_a = usual.device,
              "width"_a = usual.width, "height"_a = usual.height, "fit"_a = usual.fit,
              "resize"_a = usual.resize, "threshold"_a = usual.threshold,
              "overlap"_a = usual.overlap, "ignore_extra_weights"_a, "agnostic_nms"_a = false,
              "tiles"_a = false, "tile_width"_a = 0, "tile_height"_a = 0,
-             "tile_overlap"_a = usual.tile_overlap)
+             "tile_overlap"_a = usual.tile_overlap, "calibration"_a = nb::bytes(""))
         .def("with_thresholds",
              [](const Detector &self, const std::map<int, float> &of_classes) {
                  return Detector(self, of_classes);

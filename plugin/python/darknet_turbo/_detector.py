@@ -48,11 +48,13 @@ class Detector:
     letterbox: whether frames keep their shape. By default they do if the cfg has letter_box=1.
     resize: "opencv" gives the bytes of cv2.resize, which a darknet built with OpenCV trains on.
     mode: "auto" follows the variable DARKNET_TURBO, and takes the CPU where there is no GPU.
+        "int8" is less exact, and needs the file that `darknet-turbo calibrate` writes.
+    calibration: that file, if it is not beside the weights. Naming it asks for int8.
     device: the card's CUDA index.
     batch: the most frames of a list or a stream that run at once; 16, or 32 tiles; 1 on the CPU.
     ignore_extra_weights: take the start of a .weights file that is too long for the cfg.
 
-    A pickle holds these arguments, so the two files must be at the same paths where it is loaded.
+    A pickle holds these arguments, so the files must be at the same paths where it is loaded.
     """
 
     def __init__(
@@ -75,7 +77,8 @@ class Detector:
         size: int | tuple[int, int] | None = None,
         letterbox: bool | None = None,
         resize: Literal["darknet", "opencv"] = "darknet",
-        mode: Literal["auto", "fp16", "fp32", "cpu"] = "auto",
+        mode: Literal["auto", "fp16", "fp32", "int8", "cpu"] = "auto",
+        calibration: StrPath | None = None,
         device: int = 0,
         batch: int | None = None,
         ignore_extra_weights: bool = False,
@@ -92,6 +95,7 @@ class Detector:
             os.fsencode(cfg),
             os.fsencode(weights),
             mode=_core.Mode[mode],
+            calibration=os.fsencode(calibration or ""),
             device=index(device),
             width=width,
             height=height,
@@ -136,6 +140,7 @@ class Detector:
             letterbox=letterbox,
             resize=resize,
             mode=mode,
+            calibration=os.path.abspath(calibration) if calibration else None,
             device=device,
             batch=batch,
             ignore_extra_weights=ignore_extra_weights,
@@ -152,7 +157,7 @@ class Detector:
 
     @property
     def mode(self) -> str:
-        """What was chosen: "fp16", "fp32" or "cpu"."""
+        """What was chosen: "fp16", "fp32", "int8" or "cpu"."""
         return self._mode
 
     @overload

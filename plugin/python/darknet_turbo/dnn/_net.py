@@ -108,7 +108,7 @@ class Net:
         return False
 
     def setPreferableBackend(self, backendId: int) -> None:
-        """Does nothing. The variable DARKNET_TURBO chooses among fp16, fp32 and cpu."""
+        """Does nothing. The variable DARKNET_TURBO chooses among fp16, fp32, int8 and cpu."""
 
     def setPreferableTarget(self, targetId: int) -> None:
         """Does nothing."""
