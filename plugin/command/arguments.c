@@ -125,12 +125,17 @@ static dnt_status take_value(const flag *f, const char *value, arguments *a) {
 
 /* Moves *word past a value. The words end with a null one. */
 static dnt_status take_flag(char ***word, arguments *a) {
-    enum { RUNS = DETECT | MAP, COMPILES = RUNS | INFO | TUNE, ALL = COMPILES | CHECK };
+    enum {
+        RUNS = DETECT | MAP,
+        LOADS = RUNS | CALIBRATE,
+        COMPILES = LOADS | INFO | TUNE,
+        ALL = COMPILES | CHECK
+    };
     enum { LONGEST_SIDE = 16384, LARGEST_BATCH = 1024 }; /* that the library takes */
     const flag flags[] = {
         {"names", RUNS, .text = &a->names},
-        {"thresh", RUNS, .fraction = &a->options.threshold},
-        {"nms", RUNS, .fraction = &a->options.overlap},
+        {"thresh", LOADS, .fraction = &a->options.threshold},
+        {"nms", LOADS, .fraction = &a->options.overlap},
         {"agnostic_nms", RUNS, .is_on = &a->agnostic_nms},
         {"classes", RUNS, .text = &a->classes},
         {"class_thresh", RUNS, .text = &a->class_thresholds},
@@ -138,16 +143,20 @@ static dnt_status take_flag(char ***word, arguments *a) {
         {"tile_size", RUNS, .parse = parse_tile_size},
         {"tile_overlap", RUNS, .parse = parse_tile_overlap},
         {"roi", DETECT, .parse = parse_roi},
-        {"letter_box", RUNS, .is_on = &a->letter_box},
-        {"resize", RUNS, .text = &a->resize},
-        {"ignore_extra_weights", RUNS, .is_on = &a->ignore_extra_weights},
+        {"letter_box", LOADS, .is_on = &a->letter_box},
+        {"resize", LOADS, .text = &a->resize},
+        {"ignore_extra_weights", LOADS, .is_on = &a->ignore_extra_weights},
         {"width", COMPILES, .whole = &a->options.width, 1, LONGEST_SIDE},
         {"height", COMPILES, .whole = &a->options.height, 1, LONGEST_SIDE},
         {"batch", COMPILES, .whole = &a->options.batch, 1, LARGEST_BATCH},
+        {"int8", COMPILES & ~CALIBRATE, .is_on = &a->int8},
+        {"calibration", COMPILES & ~CALIBRATE, .text = &a->options.calibration},
+        {"keep", CALIBRATE, .fraction = &a->options.kept_share},
         {"i", ALL, .whole = &a->options.device, 0, 1023},
         {"threads", ALL, .whole = &a->threads, 0, 65536},
         {"decoder", RUNS, .text = &a->decoder},
-        {"out", DETECT, .text = &a->json},
+        {"out", DETECT | CALIBRATE,
+         .text = a->action == CALIBRATE ? &a->options.calibration : &a->json},
         {"jsonl", DETECT, .text = &a->json_lines},
         {"coco", DETECT, .text = &a->coco},
         {"out_filename", DETECT, .text = &a->video},
@@ -186,6 +195,8 @@ static dnt_status check_flags(const arguments *a) {
     if (a->video && a->input_count != 1) return MISUSE("-out_filename takes one video as INPUT");
     if (a->video && a->shard_count > 1) return MISUSE("-shard does not split a video");
     if (a->json_lines_errors && !a->json_lines) return MISUSE("-jsonl_errors needs -jsonl FILE");
+    if (a->options.calibration && strcmp(a->options.calibration, "-") == 0)
+        return MISUSE("a calibration is a file, so it cannot be -");
     TRY(check_class_lists(a));
     if (a->last_iou_threshold && a->points && a->points != 101)
         return MISUSE("a range of -iou_thresh is COCO's measure, which has 101 -points");
@@ -201,9 +212,9 @@ static dnt_status take_action(const char *word, arguments *a) {
     static const struct {
         const char *name;
         action action;
-    } actions[] = {
-        {"detect", DETECT}, {"map", MAP}, {"info", INFO}, {"tune", TUNE}, {"check", CHECK}};
-    static const char EXPECTED[] = "expected detect, map, info, tune or check";
+    } actions[] = {{"detect", DETECT},       {"map", MAP},    {"info", INFO}, {"tune", TUNE},
+                   {"calibrate", CALIBRATE}, {"check", CHECK}};
+    static const char EXPECTED[] = "expected detect, map, info, tune, calibrate or check";
     if (!word) return MISUSE("%s", EXPECTED);
     for (size_t i = 0; i < sizeof actions / sizeof *actions; i++)
         if (strcmp(word, actions[i].name) == 0) a->action = actions[i].action;
@@ -226,6 +237,7 @@ dnt_status parse_arguments(int count, char **words, arguments *a) {
     a->options.tiles = a->tiles;
     a->save_labels |= a->labels && a->action == DETECT;
     a->options.keep_fp16 = true;
+    if (a->int8) a->options.mode = DNT_INT8;
     if (a->letter_box) a->options.fit = DNT_LETTERBOX;
     if (a->resize && strcmp(a->resize, "opencv") == 0) a->options.resize = DNT_RESIZE_OPENCV;
     if (a->action == INFO && plain != 1) return MISUSE("info takes one CFG");
@@ -234,6 +246,8 @@ dnt_status parse_arguments(int count, char **words, arguments *a) {
     if (a->action == MAP && plain != 3)
         return MISUSE("map takes CFG, WEIGHTS and one list, folder or .data file");
     if (a->action == DETECT && plain < 3) return MISUSE("detect takes CFG, WEIGHTS and an INPUT");
+    if (a->action == CALIBRATE && plain < 3)
+        return MISUSE("calibrate takes CFG, WEIGHTS and pictures");
     a->cfg = words[0];
     if (a->action == INFO || a->action == TUNE) return DNT_OK;
     a->weights = words[1];

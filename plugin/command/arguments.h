@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-typedef enum { DETECT = 1, MAP = 2, INFO = 4, TUNE = 8, CHECK = 16 } action;
+typedef enum { DETECT = 1, MAP = 2, INFO = 4, TUNE = 8, CHECK = 16, CALIBRATE = 32 } action;
 
 typedef struct {
     action action;
@@ -17,7 +17,7 @@ typedef struct {
     int threads;
     const char *names, *decoder, *resize;
     const char *classes, *class_thresholds;
-    bool letter_box, ignore_extra_weights, agnostic_nms, tiles;
+    bool letter_box, ignore_extra_weights, agnostic_nms, tiles, int8;
     dnt_crop roi; /* all zeros for none */
 
     const char *json, *json_lines, *coco, *draw, *video;

@@ -6,4 +6,5 @@ dnt_status detect(const arguments *a);
 dnt_status mean_average_precision(const arguments *a);
 dnt_status info(const arguments *a);
 dnt_status tune(const arguments *a);
+dnt_status calibrate(const arguments *a);
 dnt_status check(const arguments *a);

@@ -90,6 +90,16 @@ static dnt_status add_file(json_t *settings, const char *name, const char *path)
                : DNT_OK;
 }
 
+static dnt_status add_calibration(json_t *settings, const arguments *a, const run *r) {
+    static const char NAME[] = "the calibration";
+    if (a->options.calibration || dnt_get(r->detector, DNT_MODE) != DNT_INT8)
+        return add_file(settings, NAME, a->options.calibration);
+    char *beside = make_text("%s" DNT_CALIBRATION_SUFFIX, a->weights);
+    dnt_status status = beside ? add_file(settings, NAME, beside) : OUT_OF_MEMORY;
+    free(beside);
+    return status;
+}
+
 /* A setting that is added later must be absent at its default, or earlier records would not fit. */
 dnt_status describe_settings(const arguments *a, const run *r, json_t **settings) {
     const dnt_options *o = &a->options;
@@ -110,6 +120,7 @@ dnt_status describe_settings(const arguments *a, const run *r, json_t **settings
     if (!*settings || failures) return OUT_OF_MEMORY;
     TRY(add_file(*settings, "the cfg", a->cfg));
     TRY(add_file(*settings, "the weights file", a->weights));
+    TRY(add_calibration(*settings, a, r));
     TRY(add_file(*settings, "the word tree", dnt_tree_path(r->detector)));
     return add_file(*settings, "-names", a->names);
 }

@@ -20,6 +20,7 @@ static dnt_status act(const arguments *a) {
     case MAP: return mean_average_precision(a);
     case INFO: return info(a);
     case TUNE: return tune(a);
+    case CALIBRATE: return calibrate(a);
     default: return check(a);
     }
 }
