@@ -6,7 +6,7 @@ $(call objects,tests/*/*.c): private EXTRA_FLAGS += -I tests
 $(call objects,tests/gpu/guest.c): private EXTRA_FLAGS += $(CUDA_HEADERS)
 
 # With WERROR=1 a kernel then fails the build if it spills registers.
-$(call objects,$(patsubst %,cuda/conv/%.cu,mma fp32 stem/stem bottleneck/bottleneck)): private EXTRA_FLAGS += $(if $(NO_SPILLS),-Xptxas -warn-spills)
+$(call objects,$(patsubst %,cuda/conv/%.cu,mma mma_int8 fp32 stem/stem bottleneck/bottleneck)): private EXTRA_FLAGS += $(if $(NO_SPILLS),-Xptxas -warn-spills)
 
 # In a BUILD of its own, with CUDA 12.4 or later; tests/gpu/stand_in.cu has the rest.
 ifneq ($(STAND_IN),)
@@ -62,7 +62,7 @@ test: need-python test-programs
 		$(PYTHON) tests/run.py $(TEST_PROGRAMS) --only $(ONLY)
 
 # PART= picks some of these, or cpu, which needs no GPU. MODEL="a;b" picks networks, and PEER=0 or PEER=eager changes its peer.
-PART ?= networks $(if $(MODEL),,cards frames python tiles operators stock images command)
+PART ?= networks $(if $(MODEL),,cards int8 frames python tiles operators stock images command)
 DATA ?= ../shared/data
 RUN_BENCH := PYTHONPATH=tests:models $(PYTHON) -m
 RUN_WITH_PACKAGE := PYTHONPATH=tests:models:$(abspath $(BUILD))/python:$$PYTHONPATH $(PYTHON) -m
@@ -70,6 +70,8 @@ TRAINED := $(wildcard $(DATA)/models/yolov3-nano.cfg $(DATA)/models/yolov3-nano.
 bench_networks = $(RUN_BENCH) bench.networks $(BUILD)/bench-network $(IMAGE) $(BUILD)/darknet/cfg $(DATA)/models \
 	$(if $(DARKNET),$(NAMED_SOURCE)/cfg) --model '$(MODEL)' --peer $(or $(PEER),1) $(if $(CHART),--chart $(CHART))
 bench_cards = $(RUN_BENCH) bench.cards $(BUILD) $(IMAGE) $(BUILD)/darknet/cfg/yolov3.cfg
+bench_int8 = $(RUN_BENCH) bench.int8 $(BUILD) $(IMAGE) $(DATA) $(BUILD)/darknet/cfg/yolov3.cfg \
+	$(if $(DARKNET),$(NAMED_SOURCE)/cfg/yolov4.cfg)
 bench_frames = $(RUN_BENCH) bench.frames $(BUILD) $(BUILD)/with-$(HOST)/compare $(IMAGE) $(DATA)/models \
 	$(if $(DARKNET),--reads-yolov4)
 bench_python = $(RUN_WITH_PACKAGE) bench.python $(BUILD) $(IMAGE) $(DATA)/models
@@ -87,7 +89,7 @@ $(OPENCV4):
 $(BUILD)/sm_%/bench-network: FORCE | $(UNPACKED) $(BUILD)/darknet
 	+@$(MAKE) -s BUILD=$(@D) PACKAGES=$(PACKAGES) ARCHS=$* STAND_IN=1 $@ $(@D)/darknet-turbo
 GPU_PARTS := $(filter-out cpu,$(PART))
-BENCH_PROGRAMS := $(if $(filter cards,$(PART)),$(BUILD)/sm_75/bench-network $(BUILD)/sm_80/bench-network) \
+BENCH_PROGRAMS := $(if $(filter cards int8,$(PART)),$(BUILD)/sm_75/bench-network $(BUILD)/sm_80/bench-network) \
 	$(if $(filter-out cards,$(GPU_PARTS)),all $(if $(filter python tiles,$(PART)),python) \
 	$(addprefix $(BUILD)/,bench-network bench-weights bench-frames bench-operators.so with-gpu/bench-stock with-$(HOST)/compare))
 bench: need-python $(if $(LOCAL_ARCHS),$(BENCH_PROGRAMS)) \
