@@ -17,15 +17,15 @@ static double middle_of(int bin) {
     return value;
 }
 
+/* Unfused, the layer has a buffer to itself. Its channels are whole packs. */
 static dnt_status count_values(const dnt_network *network, int layer, histogram counts) {
     const dnt_program *program = &network->program;
     dnt_tensor tensor = dnt_tensor_of(program, dnt_view_of(program, layer), network->arena);
-    size_t row_bytes = tensor.c * sizeof(float), count = (size_t)dnt_pixels(tensor) * tensor.c;
+    size_t count = (size_t)dnt_pixels(tensor) * tensor.c;
     uint32_t *bits = malloc(count * sizeof *bits);
     if (!bits) return DNT_OUT_OF_MEMORY;
-    /* These layers have their buffers to themselves. */
-    dnt_status status = network->backend->memory->copy(
-        bits, tensor.data, dnt_pixels(tensor) * row_bytes, network->stream);
+    dnt_status status =
+        network->backend->memory->copy(bits, tensor.data, count * sizeof *bits, network->stream);
     if (status == DNT_OK) status = network->backend->streams->finish(network->stream);
     for (size_t i = 0; status == DNT_OK && i < count; i++)
         counts[(bits[i] & INT32_MAX) >> DROPPED_BITS]++;

@@ -1,6 +1,7 @@
 /* The engine's side of a prediction from bytes. Only hank-ai's darknet has a call for it, but any
  * host's network can take it. */
 #include "host/host.h"
+#include "support/int8.h"
 
 static const float THRESHOLD = 0.1f;
 
@@ -84,4 +85,19 @@ TEST(host_picture_is_declined_where_stock_does_more) {
         write_text("region.cfg", with_line(with_line(PLAIN_CFG, "[yolo]", "[region]"), "mask", ""));
     net = load_model(model, 1);
     CHECK(!predict_picture(net, picture) && dnt_predict(net, random_floats(net->inputs, 0, 1)));
+}
+
+TEST(host_picture_runs_in_int8_too) {
+    use_mode(DNT_FP16);
+    model_files model = calibrated_shapes();
+    dnt_picture picture = load_picture("models/shapes.jpg");
+    box_list found[2];
+    for (int i = 0; i < 2; i++) {
+        switch_mode(i ? "int8" : "fp16");
+        network *net = load_model(model, 1);
+        CHECK(predict_picture(net, picture));
+        found[i] = found_boxes(net, THRESHOLD);
+    }
+    CHECK(found[1].count >= 6 && !are_identical(found[0], found[1]));
+    NEAR(found[1].boxes->score, found[0].boxes->score, 0.02);
 }

@@ -23,6 +23,7 @@ OUTER_BUILD = (
     "MAKEFLAGS",
     "MAKELEVEL",
     "ARCHS",
+    "PTX_ARCHS",
     "NVCC",
     "BUILD",
     "SANITIZE",
