@@ -30,4 +30,6 @@ ARCHS ?= $(call in_order,$(or $(call buildable,$(LOCAL_ARCHS)),$(call buildable,
 BUILT_ARCHS := $(call in_order,$(filter-out all common,$(ARCHS)) \
 	$(if $(filter all,$(ARCHS)),$(KNOWN_ARCHS)) $(if $(filter common,$(ARCHS)),$(COMMON_ARCHS)))
 # A later card compiles PTX at start. So an architecture has PTX unless the next one is built too.
+ifndef PTX_ARCHS
 PTX_ARCHS := $(foreach arch,$(BUILT_ARCHS),$(if $(filter $(BUILT_ARCHS),$(firstword $(call card_archs_that_are,-gt $(arch)))),,$(arch)))
+endif

@@ -265,7 +265,7 @@ def test_info():
 def test_usage():
     assert "examples:" in run(COMMAND, "--help").out
     assert re.fullmatch(r"darknet-turbo \d+\.\d+\.\d+\n", run(COMMAND, "--version").out)
-    assert "detect, map, info, tune or check" in run(COMMAND, status=2).err
+    assert "detect, map, info, tune, calibrate or check" in run(COMMAND, status=2).err
     for words, cause in (
         ([], "an INPUT"),
         ([PICTURE, "-thresh", "0,5"], "not '0,5'"),

@@ -54,12 +54,14 @@ static uint64_t checksum_of_layers(const dnt_graph *graph) {
 static dnt_status checksum_of_file(const char *path, uint64_t *checksum) {
     FILE *file = fopen(path, "rbe");
     if (!file) return DNT_FAIL(DNT_BAD_FILE, "%s: %m", path);
-    uint32_t block[4096];
+    uint64_t block[2048];
     *checksum = DNT_EMPTY_CHECKSUM;
-    for (size_t count; (count = fread(block, sizeof *block, sizeof block / sizeof *block, file));)
-        for (size_t i = 0; i < count; i += 2)
-            *checksum =
-                with_word(*checksum, block[i] | (uint64_t)(i + 1 < count ? block[i + 1] : 0) << 32);
+    for (size_t bytes = sizeof block; bytes == sizeof block;) {
+        bytes = fread(block, 1, sizeof block, file);
+        memset((char *)block + bytes, 0, sizeof block - bytes);
+        for (size_t i = 0; i * sizeof *block < bytes; i++)
+            *checksum = with_word(*checksum, block[i]);
+    }
     dnt_status status = ferror(file) ? DNT_FAIL(DNT_BAD_FILE, "%s: %m", path) : DNT_OK;
     fclose(file);
     return status;

@@ -146,9 +146,9 @@ TEST(calibration_file_belongs_to_its_layers_and_weights) {
     FAILS(read_into_shapes(NULL, with_line(cfg, "activation=leaky", "activation=relu"),
                            files.weights),
           DNT_BAD_FILE, "made for shapes-v3.cfg, which has other layers");
-    char *weights = read_file_whole(files.weights, &size);
+    uint8_t *weights = (uint8_t *)read_file_whole(files.weights, &size);
     for (int i = 0; i < cases(20); i++) {
-        weights[i ? random_int(0, (int)size - 1) : (int)size - 1] ^= (char)(1 << random_int(0, 7));
+        weights[i ? random_int(0, (int)size - 1) : (int)size - 1] ^= 1 << random_int(0, 7);
         write_file("calibrated.weights", weights, size);
         FAILS(read_into_shapes(NULL, cfg, files.weights), DNT_BAD_FILE,
               "made for shapes-v3.weights, which had other values");

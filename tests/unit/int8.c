@@ -45,7 +45,7 @@ TEST(int8_sums_are_exact) {
     float *inputs = scratch(INPUTS * sizeof *inputs), *weights = scratch(INPUTS * sizeof *weights);
     for (int i = 0; i < INPUTS; i++) {
         inputs[i] = i == INPUTS / 2 ? 1 : 127;
-        weights[i] = i == INPUTS / 2 ? 1 : i < INPUTS / 2 ? 127 : -127;
+        weights[i] = i == INPUTS / 2 ? 1 : i < INPUTS / 2 ? 127.0f : -127.0f;
     }
     dnt_filter_source filter = {{INPUTS, 1, 1, 1, INPUTS}, weights, (float[]){1}, (float[]){0}, 0};
     NEAR(*convolved((dnt_tensor){inputs, 1, 1, 1, INPUTS, INPUTS, DNT_F32, 1}, filter, 0), 1, 0);
@@ -66,7 +66,7 @@ static void expect_groups(const char *layers, const char *groups, const char *st
     char *texts[] = {scratch(graph.count), scratch(graph.count)};
     for (int kind = 0; kind < 2; kind++) {
         for (int i = 0; i < graph.count - 2; i++)
-            texts[kind][i] = found[kind][i] == DNT_NO_GROUP ? '-' : (char)('0' + found[kind][i]);
+            texts[kind][i] = "-0123456789"[found[kind][i] - DNT_NO_GROUP];
         free(found[kind]);
     }
     dnt_graph_free(&graph);
