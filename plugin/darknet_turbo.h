@@ -150,7 +150,7 @@ typedef struct {
 #define DNT_DEFAULT_OPTIONS                                                                        \
     {                                                                                              \
         sizeof(dnt_options), DNT_AUTO, 0, 1, 0, 0, DNT_FIT_AS_CFG, 0.25f, 0.45f, NULL, NULL, 0, 0, \
-            0, NULL, NULL, 0, DNT_RESIZE_DARKNET, NULL, 0, 0, 0, 0, 0, 0.2f, 0.98f, NULL           \
+            0, NULL, NULL, 0, DNT_RESIZE_DARKNET, NULL, 0, 0, 0, 0, 0, 0.2f, 0.99f, NULL           \
     }
 
 /* One byte a sample. YUV is BT.601 with video range, as OpenCV reads it. */

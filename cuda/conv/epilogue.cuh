@@ -40,7 +40,7 @@ struct EpilogueOf {
           slope(-dnt_activate(conv.activation, -1)),
           sum_slope(-dnt_activate(conv.sum_activation, -1)), upsample(conv.then_upsample),
           converts(conv.is_int8 != (conv.out.type == DNT_I8)), width(conv.result.w),
-          inverse_scale(conv.out.scale ? 1 / conv.out.scale : 1),
+          inverse_scale(conv.out.scale > 0 ? 1 / conv.out.scale : 1),
           residual_scale(conv.shortcut.scale) {}
 
     template <int Count>

@@ -3,6 +3,8 @@
 #pragma once
 #include "runtime/int8.cuh"
 
+#include <string.h>
+
 namespace dnt {
 
 // Unlike __expf and __fdividef, these spend nothing on subnormal numbers, which fp16 would lose.
@@ -72,7 +74,9 @@ __device__ inline Channels from_halves(const Run &run) {
     Channels values;
 #pragma unroll
     for (int i = 0; i < DNT_CHANNEL_PACK / 2; i++) {
-        float2 pair = __half22float2(reinterpret_cast<const half2 &>(run.at[i]));
+        __half2_raw bits;
+        memcpy(&bits, &run.at[i], sizeof bits);
+        float2 pair = __half22float2(bits);
         values.at[2 * i] = pair.x;
         values.at[2 * i + 1] = pair.y;
     }

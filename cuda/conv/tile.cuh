@@ -82,8 +82,8 @@ struct Tile {
 #pragma unroll
                 for (int i = 0; i < DNT_CHANNEL_PACK; i++) {
                     int index = sum_index(group, row % 2, i);
-                    sums[row / 2][index] =
-                        fmaf(float(integers[row / 2][index]), terms.at[i].x, terms.at[i].y);
+                    int total = integers[row / 2][index];
+                    sums[row / 2][index] = fmaf(float(total), terms.at[i].x, terms.at[i].y);
                 }
         }
     }

@@ -52,7 +52,7 @@ const char HELP[] =
     "curve)\n"
     "calibrate, on a few dozen pictures without labels:\n"
     "  -out FILE           where the calibration goes (WEIGHTS.int8)\n"
-    "  -keep F             leave layers in fp16 until this share of the boxes is kept (0.98)\n"
+    "  -keep F             leave layers in fp16 until this share of the boxes is kept (0.99)\n"
     "\n"
     "DARKNET_TURBO=fp16, fp32, int8 or cpu chooses the arithmetic.\n"
     "DARKNET_TURBO_THREADS=N is the default of -threads.\n"

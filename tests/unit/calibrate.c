@@ -41,11 +41,17 @@ TEST(calibrate_counts_kept_boxes_and_those_at_risk) {
     NEAR(dnt_expected_share(&verdict), 0.5, 1e-9);
 }
 
+/* What is launched to be timed need not be computed, until the next network is built. */
+static double time_without_work(void) {
+    pretend.skips_launches = true;
+    return pretended_time();
+}
+
 static dnt_status calibrate_on(const dnt_backend *backend, dnt_options options, char **report) {
     model_files files = trained_model("shapes-v3");
-    dnt_calibration_task task = {files.cfg,       files.weights, temporary("made.int8"),
-                                 shapes_frames(), SHAPES_FRAMES, options,
-                                 pretended_time};
+    dnt_calibration_task task = {files.cfg,        files.weights, temporary("made.int8"),
+                                 shapes_frames(),  SHAPES_FRAMES, options,
+                                 time_without_work};
     dnt_status status = dnt_calibrate_model(model_on(backend, files), task, report);
     at_end(free, *report);
     return status;
@@ -66,6 +72,7 @@ static int count_scales(const char *path) {
 }
 
 static double slower_alone(const dnt_task *task, int kernel, bool in_network) {
+    if (in_network) pretend.skips_launches = false;
     return task->inputs[0].type != DNT_I8 ? 100 : task->inputs[0].n == 1 ? 120 : 50;
 }
 
