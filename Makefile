@@ -11,7 +11,7 @@ override BUILD := $(patsubst ^%,%,$(subst ^$(CURDIR)/,,^$(abspath $(BUILD))))
 CFLAGS ?= -O3
 OBJCOPY ?= objcopy
 # SANITIZE=address,undefined or thread, in a BUILD of its own.
-SANITIZER_FLAGS := $(if $(SANITIZE),-O2 -g -fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+SANITIZER_FLAGS := $(if $(SANITIZE),-O2 -g1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 override CFLAGS += $(SANITIZER_FLAGS)
 VERSION := $(shell sed -n 's/^\#define DNT_VERSION "\(.*\)"/\1/p' plugin/darknet_turbo.h)
 SONAME := libdarknet_turbo.so.$(firstword $(subst ., ,$(VERSION)))
