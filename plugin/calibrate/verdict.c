@@ -1,5 +1,7 @@
 #include "calibrate/verdict.h"
 
+#include "engine/findings.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,11 +14,6 @@ static int by_rank(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-static int best_first(const void *first, const void *second) {
-    float a = ((const dnt_box *)first)->score, b = ((const dnt_box *)second)->score;
-    return a != b ? (a < b) - (a > b) : by_rank(first, second);
-}
-
 static bool is_suppressed(dnt_box box, const dnt_box *better, int count, dnt_nms_rule rule) {
     for (int i = 0; i < count; i++)
         if (better[i].class_id == box.class_id &&
@@ -27,7 +24,7 @@ static bool is_suppressed(dnt_box box, const dnt_box *better, int count, dnt_nms
 
 /* Leaves the boxes that a detector would report at the start. */
 static dnt_candidates keep_survivors(dnt_box *boxes, int count, const dnt_verdict *verdict) {
-    qsort(boxes, count, sizeof *boxes, best_first);
+    dnt_sort_boxes(boxes, count);
     int left = 0;
     for (int i = 0; i < count && boxes[i].score > verdict->threshold; i++)
         if (!is_suppressed(boxes[i], boxes, left, verdict->nms)) boxes[left++] = boxes[i];
