@@ -116,12 +116,15 @@ static bool is_slower(const dnt_int8_choice *c) {
 static dnt_status find_first_scales(dnt_int8_choice *c) {
     const dnt_sample *sample = &c->fitting;
     const dnt_graph *graph = &sample->model->graph;
-    DNT_TRY(dnt_find_int8_groups(graph, &c->groups));
+    int *groups;
     DNT_TRY(dnt_find_int8_stages(graph, &c->stages));
+    DNT_TRY(dnt_find_int8_groups(graph, &groups));
     for (int i = 0; i < graph->count; i++)
-        if (c->stages[i] == DNT_NO_GROUP) c->groups[i] = DNT_NO_GROUP;
-    return dnt_choose_scales(sample->model, sample->options, c->groups, sample->frames,
-                             sample->count, c->scales);
+        if (c->stages[i] == DNT_NO_GROUP) groups[i] = DNT_NO_GROUP;
+    dnt_status status = dnt_choose_scales(sample->model, sample->options, groups, sample->frames,
+                                          sample->count, c->scales);
+    free(groups);
+    return status;
 }
 
 dnt_status dnt_choose_int8(dnt_int8_choice *c) {
@@ -144,7 +147,6 @@ dnt_status dnt_choose_int8(dnt_int8_choice *c) {
 }
 
 void dnt_free_int8_choice(dnt_int8_choice *c) {
-    free(c->groups);
     free(c->stages);
     free(c->scales);
     free(c->cost);

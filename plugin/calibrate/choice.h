@@ -17,7 +17,7 @@ typedef struct {
     int batches[DNT_TIMED_BATCHES], batch_count;
     double fp16_times[DNT_TIMED_BATCHES], int8_times[DNT_TIMED_BATCHES];
 
-    int *groups, *stages;
+    int *stages;
     float *tried;
     double *cost; /* of each stage: its noise for each of the products that it speeds up */
 } dnt_int8_choice;
