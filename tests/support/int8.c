@@ -1,7 +1,5 @@
 #include "support/int8.h"
 
-#include "reader/reader.h"
-
 dnt_frame *shapes_frames(void) {
     dnt_frame *frames = scratch(SHAPES_FRAMES * sizeof *frames);
     dnt_picture picture = load_picture("models/shapes.jpg");
@@ -23,19 +21,4 @@ model_files calibrated_shapes(void) {
     files.weights = copied(files.weights, "calibrated.weights");
     copied("tests/released/version-1.int8", "calibrated.weights" DNT_CALIBRATION_SUFFIX);
     return files;
-}
-
-dnt_model *model_on(const dnt_backend *backend, model_files files) {
-    dnt_graph graph;
-    dnt_model *model;
-    OK(dnt_read_graph(files.cfg, NULL, &graph));
-    OK(dnt_read_weights(files.weights, &graph));
-    OK(dnt_model_open(&graph, backend, 0, &model));
-    return at_end((void (*)(void *))dnt_model_release, model);
-}
-
-dnt_detector *detector_of(dnt_model *model, dnt_options options) {
-    dnt_detector *detector;
-    OK(dnt_open_model(model, &options, &detector));
-    return at_end((void (*)(void *))dnt_close, detector);
 }

@@ -8,5 +8,3 @@ enum { SHAPES_FRAMES = 12 };
 dnt_frame *shapes_frames(void);
 /* A copy of shapes-v3, with its calibration beside the weights. */
 model_files calibrated_shapes(void);
-dnt_model *model_on(const dnt_backend *backend, model_files files);
-dnt_detector *detector_of(dnt_model *model, dnt_options options);

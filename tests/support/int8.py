@@ -2,11 +2,11 @@
 
 import json
 import re
-import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image, ImageOps
+from support.programs import run
 
 
 class Outcome(NamedTuple):
@@ -17,10 +17,7 @@ class Outcome(NamedTuple):
 
 
 def output_of(*words, mode=""):
-    command = ["env", f"DARKNET_TURBO={mode}", *map(str, words)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    return run(*words, env={"DARKNET_TURBO": mode}).out
 
 
 def overlap(first, second):

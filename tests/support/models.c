@@ -1,5 +1,6 @@
 #include "support/models.h"
 
+#include "reader/reader.h"
 #include "support/generate.h"
 #include "support/memory.h"
 
@@ -114,6 +115,21 @@ dnt_options revealing_options(dnt_mode mode) {
     options.threshold = 0;
     options.overlap = 1;
     return options;
+}
+
+dnt_model *model_on(const dnt_backend *backend, model_files files) {
+    dnt_graph graph;
+    dnt_model *model;
+    OK(dnt_read_graph(files.cfg, NULL, &graph));
+    OK(dnt_read_weights(files.weights, &graph));
+    OK(dnt_model_open(&graph, backend, 0, &model));
+    return at_end((void (*)(void *))dnt_model_release, model);
+}
+
+dnt_detector *detector_of(dnt_model *model, dnt_options options) {
+    dnt_detector *detector;
+    OK(dnt_open_model(model, &options, &detector));
+    return at_end((void (*)(void *))dnt_close, detector);
 }
 
 static void close_queue(void *queue) {

@@ -45,6 +45,8 @@ char **hear_warnings(dnt_options *options);
 /* A small input, and every box kept, so that the boxes show any change of a pixel. */
 dnt_options revealing_options(dnt_mode mode);
 dnt_detector *open_detector(model_files model, dnt_options options);
+dnt_model *model_on(const dnt_backend *backend, model_files files);
+dnt_detector *detector_of(dnt_model *model, dnt_options options);
 /* With several cards, it names the first one that many times. */
 dnt_queue *open_queue(const dnt_detector *detector, dnt_queue_options options);
 /* They belong to the detector. */

@@ -13,21 +13,15 @@ static void close_network(void *network) {
 /* Runs `body` on planar `input`, which holds whole pictures. It must end in a head. */
 static dnt_network *run_cfg(const dnt_backend *backend, dnt_shape shape, const char *body,
                             floats weights, floats input) {
-    dnt_graph graph;
-    dnt_model *model;
     dnt_network *network;
     model_files files = written_model(
         format("[net]\nwidth=%d\nheight=%d\nchannels=%d\n%s", shape.w, shape.h, shape.c, body),
         weights.values, weights.count);
-    OK(dnt_read_graph(files.cfg, NULL, &graph));
-    OK(dnt_read_weights(files.weights, &graph));
-    OK(dnt_model_open(&graph, backend, 0, &model));
     dnt_target target = {.type = DNT_F32,
                          .width = shape.w,
                          .height = shape.h,
                          .batch = (int)input.count / (shape.w * shape.h * shape.c)};
-    OK(dnt_network_open(model, target, NULL, &network));
-    dnt_model_release(model);
+    OK(dnt_network_open(model_on(backend, files), target, NULL, &network));
     OK(network->backend->detection->import_planes(input.values, network->input, NULL));
     OK(dnt_network_run(network, network->batch));
     return at_end(close_network, network);

@@ -2,8 +2,8 @@
 #include "tune/tune.h"
 
 #include "reader/reader.h"
-#include "support/int8.h"
 #include "support/memory.h"
+#include "support/models.h"
 #include "support/pretend_card.h"
 #include "support/tuning.h"
 #include "tune/weights.h"
