@@ -12,7 +12,6 @@ namespace dnt {
 // T is the type of the input and of any residual. Of fp16 and int8, the output may be the other.
 template <class T>
 struct EpilogueOf {
-    using Element = T;
     static constexpr bool FLOATS = sizeof(T) == sizeof(float);
     // Eight channels. Halves are taken as words, because copying half2 would split the loads.
     using Stored = std::conditional_t<FLOATS, Channels, std::conditional_t<IS_INT8<T>, Bytes, Run>>;
