@@ -108,18 +108,19 @@ def test_killed_at_random_moments_end_with_the_files_of_an_unbroken_run():
     """Each run is killed a random time after it has got to a random picture, or after its start."""
     count, kills, chance = 400 if QUICK else 1200, 4 if QUICK else 20, random.Random(1)
     write_pictures(count)
-    expected, lines = unbroken("in", *OUTPUTS)
+    words = ("in", *OUTPUTS, "-width", 64, "-height", 64)
+    expected, lines = unbroken(*words)
     labels = [Path("out", name) for name in expected if name.startswith("labels")]
     assert len({expected[str(path.relative_to("out"))] for path in labels}) > count / 2
     for number, goal in enumerate(sorted(chance.sample(range(1, count - 300), kills))):
-        with start("in", *OUTPUTS, "-threads", 4, *["-resume"] * (number > 0)) as process:
+        with start(*words, "-threads", 4, *["-resume"] * (number > 0)) as process:
             is_early = number % 7 == 2
             wait_for_pictures(process, 0 if is_early else goal)
             time.sleep(chance.uniform(0, 0.03 if is_early else 0.003))
             process.kill()
         assert process.returncode == -signal.SIGKILL
     saved = {path: path.stat().st_ino for path in labels if path.exists()}
-    finished = detect("in", *OUTPUTS, "-resume")
+    finished = detect(*words, "-resume")
     assert files_in("out") == expected and finished.out == lines
     assert goal <= done_before(finished) < count
     assert saved == {path: path.stat().st_ino for path in saved}

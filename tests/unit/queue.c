@@ -254,6 +254,8 @@ TEST(queue_survives_each_allocation_failing) {
 TEST(queue_takes_back_a_frame_whose_later_tiles_fail) {
     dnt_options options = options_for(DNT_CPU);
     options.tiles = 1;
+    options.tile_width = options.tile_height = 160;
+    options.width = options.height = 64;
     dnt_detector *detector = open_detector(trained_model("shapes-v3"), options);
     dnt_frame frame = dnt_frame_of(load_picture("models/shapes.jpg"));
     OK(dnt_detect_frames(detector, &frame, 1));
