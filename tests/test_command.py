@@ -17,6 +17,7 @@ from support.programs import (
     DATA,
     NAMES,
     PICTURE,
+    SMALL,
     WEIGHTS,
     assert_close,
     copies,
@@ -28,8 +29,6 @@ from support.programs import (
     refusal,
     run,
 )
-
-SMALL = ("-width", 64, "-height", 64)
 
 
 def filenames(*words, **options):

@@ -18,6 +18,7 @@ from support.programs import (
     PICTURE,
     QUICK,
     ROOT,
+    SMALL,
     WEIGHTS,
     copies,
     detect,
@@ -108,7 +109,7 @@ def test_killed_at_random_moments_end_with_the_files_of_an_unbroken_run():
     """Each run is killed a random time after it has got to a random picture, or after its start."""
     count, kills, chance = 400 if QUICK else 1200, 4 if QUICK else 20, random.Random(1)
     write_pictures(count)
-    words = ("in", *OUTPUTS, "-width", 64, "-height", 64)
+    words = ("in", *OUTPUTS, *SMALL)
     expected, lines = unbroken(*words)
     labels = [Path("out", name) for name in expected if name.startswith("labels")]
     assert len({expected[str(path.relative_to("out"))] for path in labels}) > count / 2

@@ -9,6 +9,7 @@ from support.programs import (
     CFG,
     COMMAND,
     PICTURE,
+    SMALL,
     WEIGHTS,
     assert_close,
     detect,
@@ -51,10 +52,9 @@ def test_holds_for_its_batch_and_size():
 
 
 def test_side_by_side_keeps_both():
-    small = ("-width", 64, "-height", 64)
     with ThreadPoolExecutor() as pool:
-        assert len(set(pool.map(lambda batch: stored_by(tune(*small, batch=batch)), (2, 3)))) == 1
-    assert tuned_share(*small, "-batch", 2) == tuned_share(*small, "-batch", 3) == 1
+        assert len(set(pool.map(lambda batch: stored_by(tune(*SMALL, batch=batch)), (2, 3)))) == 1
+    assert tuned_share(*SMALL, "-batch", 2) == tuned_share(*SMALL, "-batch", 3) == 1
 
 
 def test_finds_the_cache_folder():

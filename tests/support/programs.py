@@ -14,6 +14,7 @@ BUILD = (ROOT / os.environ.get("DNT_TEST_BUILD", "build")).resolve()
 DATA = (ROOT / os.environ.get("DNT_TEST_DATA", "../shared/data")).resolve()
 HOST = (ROOT / os.environ.get("DNT_TEST_DARKNET", BUILD / "darknet-cpu")).resolve()
 QUICK = "DNT_TEST_QUICK" in os.environ
+SMALL = ("-width", 64, "-height", 64)
 COMMAND = BUILD / "darknet-turbo"
 CFG, WEIGHTS, NAMES, PICTURE = (
     ROOT / "models" / name
